@@ -1,0 +1,63 @@
+package amp
+
+import "time"
+
+// Config is amp's settings, with the keys of config.yaml. Start from
+// [DefaultConfig].
+type Config struct {
+	// DataDir holds the owner's token and the lock that keeps a second daemon
+	// out. If it is empty, nothing is written to disk.
+	DataDir   string          `koanf:"dataDir"`
+	Server    ServerConfig    `koanf:"server"`
+	Discovery DiscoveryConfig `koanf:"discovery"`
+	// Adapters holds the settings of each built-in adapter, by agent type.
+	Adapters map[string]AdapterConfig `koanf:"adapters"`
+	Privacy  PrivacyConfig            `koanf:"privacy"`
+	Logging  LoggingConfig            `koanf:"logging"`
+}
+
+// ServerConfig is the listener for REST, SSE and WebSocket.
+type ServerConfig struct {
+	// Enabled is false for an embedder that wants no listener.
+	Enabled bool   `koanf:"enabled"`
+	Host    string `koanf:"host"`
+	// Port is chosen by the system if it is zero.
+	Port int `koanf:"port"`
+	// Auth says which reads need the owner's token: "history", "all" or "none".
+	Auth string `koanf:"auth"`
+	// AllowedOrigins may read, beside loopback and desktop applications.
+	AllowedOrigins []string `koanf:"allowedOrigins"`
+}
+
+// DiscoveryConfig is the search for running agents.
+type DiscoveryConfig struct {
+	Enabled bool `koanf:"enabled"`
+	// Interval is the time between scans that no change on disk has called for.
+	Interval time.Duration `koanf:"interval"`
+	// WatchConfigDirs scans at once when an agent's folder changes.
+	WatchConfigDirs bool `koanf:"watchConfigDirs"`
+}
+
+// AdapterConfig is the settings of one agent type.
+type AdapterConfig struct {
+	Enabled bool `koanf:"enabled"`
+	// Roots lists folders to read beside the agent's usual one.
+	Roots []string `koanf:"roots"`
+	// ControlSocket lets amp connect to the agent's own daemon, where it has
+	// one, for exact states.
+	ControlSocket bool `koanf:"controlSocket"`
+}
+
+// PrivacyConfig limits the text that amp shows.
+type PrivacyConfig struct {
+	// Feed is "preview" for short redacted text in live routes and events, or "none".
+	Feed string `koanf:"feed"`
+}
+
+// LoggingConfig is the log of the amp command. An embedder passes [WithLogger].
+type LoggingConfig struct {
+	// Level is "debug", "info", "warn" or "error".
+	Level string `koanf:"level"`
+	// File receives the log in place of standard error.
+	File string `koanf:"file"`
+}
