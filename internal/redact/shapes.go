@@ -1,0 +1,91 @@
+package redact
+
+import "strings"
+
+// shapeRules find the credentials that can be told from their own text.
+func shapeRules() []rule {
+	rules := []rule{{"sk-", genericKey}, {"eyJ", jwt}, {"BEGIN ", privateKey}}
+	for _, kind := range []struct {
+		prefixes string
+		body     *class
+		shortest int
+	}{
+		{"sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-v1-", base64URL, 8}, // Anthropic, OpenAI, OpenRouter
+		{"AIza", base64URL, 30},                                          // Google
+		{"ya29. GOCSPX-", dotted, 20},                                    // Google OAuth
+		{"gsk_ xai- pplx- csk- r8_ hf_", alphanumeric, 30},               // Groq, xAI, Perplexity, Cerebras, Replicate, Hugging Face
+		{"ghp_ gho_ ghu_ ghs_ ghr_", alphanumeric, 20},                   // GitHub
+		{"github_pat_ nvapi- dckr_pat_", base64URL, 20},                  // GitHub, NVIDIA, Docker
+		{"glpat- glrt- gldt- glptt- glcbt-", dotted, 20},                 // GitLab
+		{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", base64URL, 10},     // Slack
+		{"AKIA ASIA", upperOrDigit, 16},                                  // AWS
+		{"sk_live_ sk_test_ rk_live_ rk_test_ whsec_", alphanumeric, 16}, // Stripe
+		{"npm_ dop_v1_ shpat_ lin_api_", alphanumeric, 30},               // npm, DigitalOcean, Shopify, Linear
+		{"pypi-AgE AGE-SECRET-KEY-", base64URL, 30},                      // PyPI, age
+	} {
+		for prefix := range strings.FieldsSeq(kind.prefixes) {
+			rules = append(rules, prefixed(prefix, kind.body, kind.shortest))
+		}
+	}
+	return rules
+}
+
+func prefixed(prefix string, body *class, shortest int) rule {
+	return rule{prefix, func(s string, anchor span) span {
+		if s[anchor.start:anchor.end] != prefix || !startsWord(s, anchor.start) || len(body.sample(s, anchor.end, shortest)) < shortest {
+			return span{}
+		}
+		return span{anchor.start, beforeFullStop(s, body.skip(s, anchor.end))}
+	}}
+}
+
+func beforeFullStop(s string, end int) int { return len(strings.TrimRight(s[:end], ".")) }
+
+// genericKey finds the "sk-" keys of many providers. A long unbroken part
+// tells them from hyphenated names.
+func genericKey(s string, anchor span) span {
+	if s[anchor.start:anchor.end] != "sk-" || !startsWord(s, anchor.start) {
+		return span{}
+	}
+	for part := range strings.SplitSeq(base64URL.sample(s, anchor.end, 48), "-") {
+		if len(part) >= 20 || looksRandom(part) {
+			return span{anchor.start, base64URL.skip(s, anchor.end)}
+		}
+	}
+	return span{}
+}
+
+// jwt finds a JSON header in base64 that is followed by a dot and more.
+func jwt(s string, anchor span) span {
+	if s[anchor.start:anchor.end] != "eyJ" || !startsWord(s, anchor.start) || among(byteAt(s, anchor.start-1), "-_") {
+		return span{}
+	}
+	dot := base64URL.skip(s, anchor.end)
+	if dot-anchor.start < 12 || byteAt(s, dot) != '.' || len(dotted.sample(s, dot, 10)) < 10 {
+		return span{}
+	}
+	return span{anchor.start, beforeFullStop(s, dotted.skip(s, dot))}
+}
+
+// privateKey finds a PEM or PGP block. One that never ends takes the rest of
+// the text, or of the JSON string that holds it.
+func privateKey(s string, anchor span) span {
+	const dashes = "-----"
+	if !strings.HasSuffix(s[:anchor.start], dashes) {
+		return span{}
+	}
+	label, _, _ := strings.Cut(s[anchor.end:min(len(s), anchor.end+40)], dashes)
+	if !strings.Contains(label, "PRIVATE KEY") {
+		return span{}
+	}
+	start, last := anchor.start-len(dashes), dashes+"END "+label+dashes
+	for i := anchor.end; i < len(s); i++ {
+		if endsJSONString(s, i) {
+			return span{start, beforeEscapes(s, i)}
+		}
+		if s[i] == '-' && strings.HasPrefix(s[i:], last) {
+			return span{start, i + len(last)}
+		}
+	}
+	return span{start, len(s)}
+}
