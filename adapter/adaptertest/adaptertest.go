@@ -1,0 +1,35 @@
+// Package adaptertest is the conformance kit for an [adapter.AgentAdapter].
+//
+// [Run] plays sessions of a pretend agent on a pretend machine, and holds the
+// adapter to its contract, both alone and under amp's own discovery and state
+// tracking. [Totals] adds up recordings of the real agent. Neither reads the
+// real home folder or process table.
+package adaptertest
+
+import (
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/sim"
+)
+
+// A Machine is a temporary home folder and a process table in memory. Host
+// gives the home, Spawn adds a process, SetOpenFiles says what it has open,
+// and Kill ends it.
+type Machine = sim.Machine
+
+// An Agent is one pretend instance. Each of its steps writes at once what the
+// real agent would: Prompt, CallTool, AskPermission, Approve, FinishTool,
+// Reply, Interrupt and Exit. A step that the agent does not have returns
+// [errors.ErrUnsupported], and the checks that need it are skipped.
+type Agent = sim.Agent
+
+// NewMachine returns a machine with no processes.
+func NewMachine(home string) *Machine { return sim.NewMachine(home) }
+
+// A Subject is an adapter under test.
+type Subject struct {
+	// New returns an adapter that has seen nothing yet.
+	New func() adapter.AgentAdapter
+	// Start starts a pretend agent in the project folder. It may become an
+	// instance at once, or only with its first prompt.
+	Start func(m *Machine, project string) (Agent, error)
+}

@@ -1,0 +1,152 @@
+package tail
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// A batch is committed once it has this many records or covers this many bytes.
+const (
+	batchRecords = 1000
+	batchBytes   = 8 << 20
+)
+
+// maxWindow bounds the memory that a .zst file can ask for. It is the zstd
+// command's own limit.
+const maxWindow = 128 << 20
+
+// A BatchSink takes what [Import] reads. An adapter.BatchSink is one.
+type BatchSink interface {
+	// Commit may keep the records and the checkpoint that follows them.
+	Commit(records []event.Record, checkpoint []byte) error
+	Skip(path string, err error)
+}
+
+// savedState is the content of a checkpoint.
+type savedState struct {
+	Position position `json:"position"`
+	Parser   Parser   `json:"parser"`
+}
+
+// Import commits the records of the file at path that follow a checkpoint, or
+// all of them if that is nil or no longer fits the file. A name that ends in
+// ".zst" is decompressed.
+//
+// A checkpoint always follows a newline. The records of a last line without
+// one are committed with the checkpoint before it, and so come again.
+func Import(ctx context.Context, path string, checkpoint []byte, newParser func() Parser, out BatchSink) error {
+	file, now, err := openRegular(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+
+	job := importer{out: out, newParser: newParser, reader: reader{skip: func(err error) { out.Skip(path, err) }}}
+	job.restore(checkpoint)
+	read := job.readPlain
+	if strings.HasSuffix(path, ".zst") {
+		read = job.readCompressed
+	}
+	if err := read(ctx, file, now); err != nil {
+		return fmt.Errorf("import %s: %w", path, err)
+	}
+	return nil
+}
+
+type importer struct {
+	reader
+	newParser func() Parser
+	out       BatchSink
+}
+
+func (j *importer) restore(checkpoint []byte) {
+	saved := savedState{Parser: j.newParser()}
+	if json.Unmarshal(checkpoint, &saved) != nil || saved.Parser == nil || saved.Position.offset() <= 0 {
+		j.restart()
+		return
+	}
+	j.position, j.parser = saved.Position, saved.Parser
+}
+
+func (j *importer) restart() { j.position, j.parser = position{}, j.newParser() }
+
+func (j *importer) readPlain(ctx context.Context, file *os.File, now stamp) error {
+	if !j.fits(file, now) {
+		j.restart()
+	}
+	j.File = now
+	size := now.Size - j.offset()
+	return j.commitAll(ctx, io.NewSectionReader(file, j.offset(), size), size)
+}
+
+func (j *importer) readCompressed(ctx context.Context, file *os.File, now stamp) error {
+	text, err := zstd.NewReader(io.NewSectionReader(file, 0, now.Size),
+		zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	if !j.Whole.isNext(text) {
+		j.restart()
+		return j.readCompressed(ctx, file, now)
+	}
+	j.File = now
+	return j.commitAll(ctx, text, chunkSize)
+}
+
+func (j *importer) commitAll(ctx context.Context, in io.Reader, size int64) error {
+	committed := j.offset()
+	var commitErr error
+	half, readErr := j.consume(cancellable{ctx, in}, size, func() error {
+		if len(j.records) >= batchRecords || j.offset()-committed >= batchBytes {
+			committed = j.offset()
+			commitErr = j.commit(nil)
+		}
+		return commitErr
+	})
+	if commitErr != nil {
+		return commitErr
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// What came before a damaged part of the file is still good.
+	if err := j.commit(half); err != nil {
+		return err
+	}
+	return readErr
+}
+
+// commit saves the parser before it sees the half line, which the next import
+// will read again.
+func (j *importer) commit(half []byte) error {
+	checkpoint, err := json.Marshal(savedState{Position: j.position, Parser: j.parser})
+	if err != nil {
+		return fmt.Errorf("save the parser's state: %w", err)
+	}
+	j.parseEarly(half)
+	records := j.records
+	j.records = nil
+	return j.out.Commit(records, checkpoint)
+}
+
+// cancellable is a reader that fails once its context is done.
+type cancellable struct {
+	ctx context.Context
+	in  io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.in.Read(p)
+}

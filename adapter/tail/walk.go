@@ -1,0 +1,82 @@
+package tail
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Found is a file that [Walk] found. It converts to an adapter.Transcript.
+type Found struct {
+	Path    string
+	Size    int64
+	ModTime time.Time
+}
+
+// Walk lists the regular files under root whose path matches. It follows
+// symlinks, passes over dangling and circular ones, and lists a file once,
+// by a path without a symlink if it has one. A missing root is no error.
+// With an error it still returns all that it could find.
+func Walk(root string, match func(path string) bool) ([]Found, error) {
+	w := walker{match: match, visited: map[string]bool{}}
+	if _, err := os.Stat(root); err != nil {
+		w.note(err)
+		return nil, errors.Join(w.errs...)
+	}
+	for w.links = []string{root}; len(w.links) > 0; w.links = w.links[1:] {
+		w.follow(w.links[0])
+	}
+	return w.found, errors.Join(w.errs...)
+}
+
+type walker struct {
+	match func(path string) bool
+	// visited holds resolved paths.
+	visited map[string]bool
+	// links wait until the folders that need no link have been walked.
+	links []string
+	found []Found
+	errs  []error
+}
+
+func (w *walker) follow(link string) {
+	resolved, err := filepath.EvalSymlinks(link)
+	if err != nil {
+		return
+	}
+	if info, err := os.Stat(resolved); err == nil {
+		w.visit(link, resolved, fs.FileInfoToDirEntry(info))
+	}
+}
+
+func (w *walker) visit(path, resolved string, entry fs.DirEntry) {
+	switch {
+	case w.visited[resolved]:
+	case entry.Type()&fs.ModeSymlink != 0:
+		w.links = append(w.links, path)
+	case entry.IsDir():
+		w.visited[resolved] = true
+		entries, err := os.ReadDir(path)
+		w.note(err)
+		for _, entry := range entries {
+			w.visit(filepath.Join(path, entry.Name()), filepath.Join(resolved, entry.Name()), entry)
+		}
+	case entry.Type().IsRegular() && w.match(path):
+		w.visited[resolved] = true
+		info, err := entry.Info()
+		if err != nil {
+			w.note(err)
+			return
+		}
+		w.found = append(w.found, Found{Path: path, Size: info.Size(), ModTime: info.ModTime()})
+	}
+}
+
+// note keeps an error, unless it is that of a file deleted during the walk.
+func (w *walker) note(err error) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		w.errs = append(w.errs, err)
+	}
+}
