@@ -1,0 +1,70 @@
+package server
+
+import (
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// admit is the guard before routing. Any web page can reach loopback, so it
+// decides by Host and Origin. It answers a request that it does not let through.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
+	header := w.Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Vary", "Origin")
+
+	// An exposed server has names that it cannot know. It asks every request
+	// for the token instead, which a page on a rebound name does not have.
+	if !s.exposed && !isLoopback(r.Host) {
+		writeError(w, http.StatusForbidden, "Forbidden Host: use localhost, 127.0.0.1 or [::1]")
+		return false
+	}
+	if origins := r.Header.Values("Origin"); len(origins) > 0 {
+		if len(origins) > 1 || !s.mayRead(origins[0]) {
+			writeError(w, http.StatusForbidden, "Forbidden Origin: serve the page from localhost, or list its origin in server.allowedOrigins")
+			return false
+		}
+		header.Set("Access-Control-Allow-Origin", origins[0])
+	}
+	if r.Method == http.MethodOptions {
+		header.Set("Access-Control-Allow-Methods", "GET, HEAD, OPTIONS")
+		header.Set("Access-Control-Allow-Headers", "Authorization, Cache-Control, Content-Type, Last-Event-ID")
+		header.Set("Access-Control-Max-Age", "600")
+		w.WriteHeader(http.StatusNoContent)
+		return false
+	}
+	if new(http.CrossOriginProtection).Check(r) != nil {
+		writeError(w, http.StatusForbidden, "Forbidden: a page on another origin may only read")
+		return false
+	}
+	return true
+}
+
+func (s *Server) mayRead(origin string) bool {
+	switch origin {
+	case "null": // any site can get this origin, with a sandboxed frame
+		return false
+	case "file://", "tauri://localhost", "http://tauri.localhost", "https://tauri.localhost":
+		return true
+	}
+	if u, err := url.Parse(origin); err == nil && (u.Scheme == "http" || u.Scheme == "https") && isLoopback(u.Host) {
+		return origin == u.Scheme+"://"+u.Host
+	}
+	return slices.ContainsFunc(s.opts.AllowedOrigins, func(allowed string) bool { return sameOrigin(allowed, origin) })
+}
+
+// sameOrigin forgives a configured origin the slash that an address bar adds.
+func sameOrigin(configured, origin string) bool {
+	return strings.EqualFold(strings.TrimSuffix(configured, "/"), origin)
+}
+
+// isLoopback takes a host with or without a port. It resolves no name: that
+// a name points at loopback is just what a rebinding attack arranges.
+func isLoopback(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	ip, err := netip.ParseAddr(host)
+	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agent-monitor-proxy/amp/bus"
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// A query is the parameters of the live routes. An empty one counts as absent.
+type query struct {
+	filter bus.Filter
+	// since means something only with resume.
+	since     uint64
+	resume    bool
+	limit     int
+	init      bool
+	resources bool
+}
+
+// readQuery answers 400 if r's parameters are bad.
+func readQuery(w http.ResponseWriter, r *http.Request) (query, bool) {
+	q, err := parseQuery(r)
+	if err != nil {
+		writeError(w, http.StatusBadRequest, "Bad request: "+err.Error())
+	}
+	return q, err == nil
+}
+
+func parseQuery(r *http.Request) (query, error) {
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return query{}, fmt.Errorf("parse query: %w", err)
+	}
+	// An EventSource reconnects to the address that it started with, so its
+	// header is newer than any ?since=.
+	sinceName, since := "since", values.Get("since")
+	if last := r.Header.Get("Last-Event-ID"); last != "" {
+		sinceName, since = "Last-Event-ID", last
+	}
+
+	q := query{resume: since != ""}
+	if q.since, err = strconv.ParseUint(cmp.Or(since, "0"), 10, 64); err != nil {
+		return query{}, fmt.Errorf("%s is %q: it must be the seq of an event", sinceName, since)
+	}
+	if q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultEventLimit))); err != nil || q.limit < 0 {
+		return query{}, fmt.Errorf("limit is %q: it must be a whole number, or 0 for all", values.Get("limit"))
+	}
+	var filterErr, initErr, resourcesErr error
+	q.filter, filterErr = parseFilter(values)
+	q.init, initErr = parseFlag(values, "init")
+	q.resources, resourcesErr = parseFlag(values, "resources")
+	return q, errors.Join(filterErr, initErr, resourcesErr)
+}
+
+func parseFlag(values url.Values, name string) (bool, error) {
+	on, err := strconv.ParseBool(cmp.Or(values.Get(name), "false"))
+	if err != nil {
+		return false, fmt.Errorf("%s is %q: it must be true or false", name, values.Get(name))
+	}
+	return on, nil
+}
+
+func parseFilter(values url.Values) (bus.Filter, error) {
+	f := bus.Filter{
+		Instances: splitList[string](values["instance"]),
+		Agents:    splitList[string](values["agent"]),
+		Types:     splitList[event.Type](values["type"]),
+	}
+	if max(len(f.Instances), len(f.Agents), len(f.Types)) > maxFilterValues {
+		return f, fmt.Errorf("a filter has more than %d values", maxFilterValues)
+	}
+	known := append(event.Types(), event.TypeInit)
+	for _, t := range f.Types {
+		if !slices.Contains(known, t) {
+			return f, fmt.Errorf("type %q is unknown: the types are %v", t, known)
+		}
+	}
+	return f, nil
+}
+
+// splitList reads a parameter that is repeated, has commas, or both.
+func splitList[T ~string](values []string) []T {
+	var list []T
+	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			list = append(list, T(item))
+		}
+	}
+	return list
+}
