@@ -61,3 +61,19 @@ type LoggingConfig struct {
 	// File receives the log in place of standard error.
 	File string `koanf:"file"`
 }
+
+// DefaultConfig returns the settings of an amp with no configuration. It has
+// no DataDir: the amp command gives it the user's.
+func DefaultConfig() Config {
+	cfg := Config{
+		Server:    ServerConfig{Enabled: true, Host: "127.0.0.1", Port: 9527, Auth: "history"},
+		Discovery: DiscoveryConfig{Enabled: true, Interval: 5 * time.Second, WatchConfigDirs: true},
+		Adapters:  map[string]AdapterConfig{},
+		Privacy:   PrivacyConfig{Feed: "preview"},
+		Logging:   LoggingConfig{Level: "info"},
+	}
+	for _, agent := range builtIns() {
+		cfg.Adapters[agent.agentType] = AdapterConfig{Enabled: true}
+	}
+	return cfg
+}

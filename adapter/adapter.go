@@ -84,7 +84,7 @@ type Sink interface {
 
 	// CaughtUp says that all that was there when Watch began has been
 	// emitted. amp then announces the instance, in its true state. Without
-	// this call it does so at the first new fact, or after a quiet second.
+	// this call it does so a second after the last replay.
 	CaughtUp()
 
 	// Skip reports input that could not be read, for amp doctor to count.

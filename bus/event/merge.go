@@ -114,12 +114,10 @@ func mergeTokens(a, b Tokens) Tokens {
 
 func mergeTools(a, b ToolUse) ToolUse {
 	return ToolUse{
-		Input:      fuller(a.Input, b.Input),
-		Summary:    fuller(a.Summary, b.Summary),
-		Output:     fuller(a.Output, b.Output),
-		ExitCode:   mergeKnown(a.ExitCode, b.ExitCode, func(a, b int) int { return max(a, b) }),
-		InputHash:  max(a.InputHash, b.InputHash),
-		OutputHash: max(a.OutputHash, b.OutputHash),
+		Input:    fuller(a.Input, b.Input),
+		Summary:  fuller(a.Summary, b.Summary),
+		Output:   fuller(a.Output, b.Output),
+		ExitCode: mergeKnown(a.ExitCode, b.ExitCode, func(a, b int) int { return max(a, b) }),
 	}
 }
 

@@ -187,13 +187,10 @@ type ToolUse struct {
 	Summary  string `json:"summary,omitempty"`
 	Output   string `json:"output,omitempty"`
 	ExitCode *int   `json:"exitCode,omitempty"`
-	// InputHash and OutputHash are set by amp from the whole text, before it
-	// is redacted and cut.
-	InputHash  uint64 `json:"inputHash,omitempty"`
-	OutputHash uint64 `json:"outputHash,omitempty"`
 }
 
 // Status is a source's word on what the agent is doing at the record's Start.
+// The Parent of a waiting status is the tool call that waits, where known.
 type Status struct {
 	// State is [Thinking] for any work, [Waiting] or [Idle]. amp itself tells
 	// executing from thinking, and completed from idle.
@@ -212,9 +209,9 @@ const (
 	Inferred Basis = ""
 	// Guessed holds as long as Inferred, and is published as a guess.
 	Guessed Basis = "guessed"
-	// Stated is the agent's own running account of its status. It outranks
-	// the others, and holds until the next stated status. One with no State
-	// says that the account has broken off.
+	// Stated is the agent's own running account of itself and its subagents
+	// together. It outranks the others, and holds until the next stated
+	// status. One with no State says that the account has broken off.
 	Stated Basis = "stated"
 )
 

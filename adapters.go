@@ -1,0 +1,66 @@
+package amp
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/adapter/claudecode"
+	"github.com/agent-monitor-proxy/amp/adapter/codex"
+)
+
+type builtIn struct {
+	agentType string
+	build     func(AdapterConfig) adapter.AgentAdapter
+}
+
+// builtIns lists the agents that amp knows by itself.
+func builtIns() []builtIn {
+	return []builtIn{
+		{claudecode.Type, func(c AdapterConfig) adapter.AgentAdapter {
+			return claudecode.New(claudecode.Options{Roots: c.Roots})
+		}},
+		{codex.Type, func(c AdapterConfig) adapter.AgentAdapter {
+			return codex.New(codex.Options{Roots: c.Roots, ControlSocket: c.ControlSocket})
+		}},
+	}
+}
+
+var agentTypeShape = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+
+// chooseAdapters returns the custom adapters, and the enabled built-in ones
+// whose place none of them takes.
+func chooseAdapters(settings map[string]AdapterConfig, custom []adapter.AgentAdapter) ([]adapter.AgentAdapter, error) {
+	taken := map[string]bool{}
+	for i, a := range custom {
+		if a == nil {
+			return nil, fmt.Errorf("custom adapter %d is nil", i+1)
+		}
+		agentType := a.Identity().Type
+		if !agentTypeShape.MatchString(agentType) {
+			return nil, fmt.Errorf("adapter type %q is not lower-case words joined by hyphens", agentType)
+		}
+		if taken[agentType] {
+			return nil, fmt.Errorf("two adapters have the type %q", agentType)
+		}
+		taken[agentType] = true
+	}
+	var chosen []adapter.AgentAdapter
+	for _, agent := range builtIns() {
+		if c := settings[agent.agentType]; c.Enabled && !taken[agent.agentType] {
+			chosen = append(chosen, agent.build(c))
+		}
+	}
+	return append(chosen, custom...), nil
+}
+
+// RootVariables names the environment variables that move an agent's folders.
+func (m *Monitor) RootVariables() []string {
+	var names []string
+	for _, a := range m.adapters {
+		if relocatable, ok := a.(adapter.Relocatable); ok {
+			names = append(names, relocatable.RootVariables()...)
+		}
+	}
+	return names
+}

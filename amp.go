@@ -1,0 +1,132 @@
+// Package amp finds the AI coding agents on a machine, and tells what each is
+// doing.
+//
+// It is the amp daemon as a library. [New] checks the settings and starts
+// nothing, [Monitor.Run] blocks until its context is done, and [Monitor.Bus]
+// carries the events. There is no global state, so several monitors can share
+// a process.
+package amp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus"
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/discovery"
+	"github.com/agent-monitor-proxy/amp/internal/pipeline"
+)
+
+// A Monitor is one amp. Its methods are safe for concurrent use.
+type Monitor struct {
+	cfg      Config
+	label    string
+	log      *zap.Logger
+	host     adapter.Host
+	adapters []adapter.AgentAdapter
+
+	bus      *bus.Bus
+	pipeline *pipeline.Pipeline
+	scanner  *discovery.Scanner
+
+	started atomic.Bool
+	ready   chan struct{}
+	// addr is set before ready is closed.
+	addr string
+}
+
+// New returns a monitor that is ready to [Monitor.Run]. What agents did before
+// this call rebuilds their state and totals, and publishes no events.
+func New(cfg Config, opts ...Option) (*Monitor, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	adapters, err := chooseAdapters(cfg.Adapters, o.adapters)
+	if err != nil {
+		return nil, err
+	}
+	if o.host == nil {
+		host, err := discovery.SystemHost()
+		if err != nil {
+			return nil, fmt.Errorf("find the machine's home folder: %w", err)
+		}
+		o.host = &host
+	}
+	m := &Monitor{
+		cfg:      cfg,
+		label:    o.label,
+		log:      cmp.Or(o.log, zap.NewNop()),
+		host:     *o.host,
+		adapters: adapters,
+		bus:      bus.New(),
+		ready:    make(chan struct{}),
+	}
+	m.pipeline = pipeline.New(pipeline.Options{Bus: m.bus, HideText: cfg.Privacy.Feed == "none"})
+	m.scanner = discovery.New(discovery.Options{
+		Adapters:     adapters,
+		Host:         m.host,
+		Tracker:      m.pipeline,
+		Interval:     cfg.Discovery.Interval,
+		WatchFolders: cfg.Discovery.WatchConfigDirs,
+		Log:          m.log,
+	})
+	return m, nil
+}
+
+// Bus carries the monitor's events. A subscription made before [Monitor.Run]
+// misses none. The bus is closed when Run returns.
+func (m *Monitor) Bus() *bus.Bus { return m.bus }
+
+// Snapshot returns every running instance. To go on from it without a gap,
+// resume the bus from its Seq.
+func (m *Monitor) Snapshot() event.Snapshot { return m.pipeline.Snapshot() }
+
+// Ready is closed once [Monitor.Run] is serving and shows the agents that were
+// already running. It stays open if Run fails to start.
+func (m *Monitor) Ready() <-chan struct{} { return m.ready }
+
+// Addr is the host and port that the monitor listens on. It is empty before
+// [Monitor.Ready], and when the server is not enabled.
+func (m *Monitor) Addr() string {
+	select {
+	case <-m.ready:
+		return m.addr
+	default:
+		return ""
+	}
+}
+
+// Diagnose tells what amp finds and skips, and why an agent may not show. It
+// also works on a monitor that is not running.
+func (m *Monitor) Diagnose(ctx context.Context) []adapter.Finding {
+	var findings []adapter.Finding
+	if !m.cfg.Discovery.Enabled {
+		findings = append(findings, adapter.Finding{
+			Subject: "discovery",
+			Problem: true,
+			Message: "discovery is off, so no agent is looked for",
+			Advice:  "Set discovery.enabled to true.",
+		})
+	} else {
+		findings = m.scanner.Diagnose(ctx)
+	}
+	for _, agent := range builtIns() {
+		if !m.cfg.Adapters[agent.agentType].Enabled {
+			findings = append(findings, adapter.Finding{
+				Subject: agent.agentType,
+				Message: "the built-in adapter is off",
+				Advice:  "Set adapters." + agent.agentType + ".enabled to true to see this agent.",
+			})
+		}
+	}
+	return append(findings, m.pipeline.Diagnose()...)
+}

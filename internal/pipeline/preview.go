@@ -1,0 +1,76 @@
+package pipeline
+
+import (
+	"strings"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/redact"
+)
+
+const (
+	// previewRunes is how much of any text the live API shows.
+	previewRunes = 200
+	// maxLabel bounds, in bytes, ids, names and paths.
+	maxLabel = 4096
+	// maxTokens bounds one count of one call, so that no sum can overflow.
+	maxTokens = 1 << 40
+)
+
+// A previewer makes records fit for the live API: redacted, short, and sharing
+// no memory with the line that they were read from.
+type previewer struct {
+	hideText bool
+}
+
+func (p previewer) text(s string) string {
+	if p.hideText {
+		return ""
+	}
+	return strings.Clone(redact.Preview(s, previewRunes))
+}
+
+func label(s string) string { return strings.Clone(s[:min(len(s), maxLabel)]) }
+
+func (p previewer) record(r event.Record) event.Record {
+	r.ID, r.Parent, r.Subagent, r.Name = label(r.ID), label(r.Parent), label(r.Subagent), label(r.Name)
+	r.Session.ID = label(r.Session.ID)
+	r.Text, r.Attrs = p.text(r.Text), nil
+	if r.Tool != nil {
+		r.Tool = &event.ToolUse{
+			Input:    p.text(r.Tool.Input),
+			Summary:  p.text(r.Tool.Summary),
+			Output:   p.text(r.Tool.Output),
+			ExitCode: r.Tool.ExitCode,
+		}
+	}
+	if r.Info != nil {
+		info := *r.Info
+		info.Title = p.text(info.Title)
+		info.Project, info.Branch, info.Model = label(info.Project), label(info.Branch), label(info.Model)
+		info.Version, info.Role, info.ParentSubagent = label(info.Version), label(info.Role), label(info.ParentSubagent)
+		r.Info = &info
+	}
+	if r.Kind == event.KindModelCall {
+		r.Call = boundedCall(r.Call)
+	}
+	return r
+}
+
+// boundedCall returns a copy of a call with counts that are safe to add up.
+func boundedCall(given *event.ModelCall) *event.ModelCall {
+	if given == nil {
+		return &event.ModelCall{}
+	}
+	call := *given
+	for _, s := range []*string{&call.RequestID, &call.Provider, &call.Model, &call.Purpose, &call.ServiceTier, &call.Speed, &call.Region} {
+		*s = label(*s)
+	}
+	if call.Tokens != nil {
+		t := *call.Tokens
+		for _, n := range []*int64{&t.Input, &t.CacheRead, &t.CacheWrite, &t.CacheWrite1h, &t.Output, &t.Reasoning} {
+			*n = min(max(*n, 0), maxTokens)
+		}
+		call.Tokens = &t
+	}
+	return &call
+}

@@ -1,0 +1,143 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// A stream is the sink of one instance. The pipeline's lock guards it.
+type stream struct {
+	pipeline *Pipeline
+	id       string
+	agent    string
+	ledger   *ledger
+	sessions []event.Session
+	timer    *time.Timer
+	closed   bool
+	// announced is closed, by markAnnounced, once the instance has been shown or lost.
+	announced     chan struct{}
+	markAnnounced func()
+}
+
+// Emit implements [adapter.Sink].
+func (s *stream) Emit(records ...event.Record) {
+	p := s.pipeline
+	// Redaction is the slow part, and needs no lock.
+	previews := make([]event.Record, len(records))
+	for i, r := range records {
+		previews[i] = p.preview.record(r)
+	}
+	s.locked(func(now time.Time) {
+		var others []*stream
+		for _, r := range previews {
+			r = s.complete(r, now)
+			owner := s.ownerOf(r, now)
+			if change, isNews := owner.ledger.add(r); isNews {
+				p.tracker.Apply(owner.id, change, now)
+			}
+			if owner != s && !slices.Contains(others, owner) {
+				others = append(others, owner)
+			}
+		}
+		for _, other := range others {
+			other.settle(now)
+		}
+	})
+}
+
+// CaughtUp implements [adapter.Sink].
+func (s *stream) CaughtUp() {
+	s.locked(func(now time.Time) { s.pipeline.tracker.Announce(s.id, now) })
+}
+
+// Skip implements [adapter.Sink].
+func (s *stream) Skip(path string, err error) { s.pipeline.skips.add(s.agent, path, err) }
+
+// locked runs step under the pipeline's lock, and then does what is due.
+func (s *stream) locked(step func(now time.Time)) {
+	s.pipeline.mu.Lock()
+	defer s.pipeline.mu.Unlock()
+	if s.closed || s.pipeline.closed {
+		return
+	}
+	now := time.Now()
+	step(now)
+	s.settle(now)
+}
+
+func (s *stream) settle(now time.Time) {
+	s.stopTimer()
+	if due := s.pipeline.tracker.Settle(s.id, now); !due.IsZero() {
+		s.timer = time.AfterFunc(due.Sub(now), func() { s.locked(func(time.Time) {}) })
+	}
+	if s.pipeline.tracker.Announced(s.id) {
+		s.markAnnounced()
+	}
+}
+
+func (s *stream) stopTimer() {
+	if s.timer != nil {
+		s.timer.Stop()
+		s.timer = nil
+	}
+}
+
+// complete fills in what a record may leave out.
+func (s *stream) complete(r event.Record, now time.Time) event.Record {
+	r.Session.Agent = cmp.Or(r.Session.Agent, s.agent)
+	r.Session.ID = cmp.Or(r.Session.ID, s.pipeline.tracker.Session(s.id))
+	if r.Time().IsZero() {
+		r.Start = now
+	}
+	return r
+}
+
+// ownerOf decides whose fact a record is. Two processes can share a session
+// and its file, so that each one's watcher reports what both do. A fact then
+// stays with the instance that has it, and a new one goes to the instance that
+// was last at work.
+func (s *stream) ownerOf(r event.Record, now time.Time) *stream {
+	if r.Copied || r.Session.ID == "" {
+		return s
+	}
+	sharers := s.join(r.Session)
+	if len(sharers) == 1 || len(keysOf(r)) == 0 {
+		return s
+	}
+	tracker, owner := s.pipeline.tracker, s
+	for _, other := range sharers {
+		if other.ledger.knows(r) {
+			return other
+		}
+		if tracker.Session(other.id) == r.Session.ID && tracker.StatedWork(other.id, now).After(tracker.StatedWork(owner.id, now)) {
+			owner = other
+		}
+	}
+	return owner
+}
+
+// join notes that the stream has had a session, and returns all that have.
+func (s *stream) join(session event.Session) []*stream {
+	all := s.pipeline.bySession
+	if !slices.Contains(all[session], s) {
+		all[session] = append(all[session], s)
+		s.sessions = append(s.sessions, session)
+	}
+	return all[session]
+}
+
+func (s *stream) close() {
+	s.closed = true
+	s.markAnnounced()
+	s.stopTimer()
+	all := s.pipeline.bySession
+	for _, session := range s.sessions {
+		all[session] = slices.DeleteFunc(all[session], func(other *stream) bool { return other == s })
+		if len(all[session]) == 0 {
+			delete(all, session)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package track
+
+import (
+	"cmp"
+	"reflect"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// apply adds a change to the instance's totals and conversation, and then lets
+// it move the state.
+func (in *instance) apply(c Change, m moment) {
+	r := c.Record
+	if r.Copied {
+		return
+	}
+	if r.Kind == event.KindSession && r.Subagent == "" {
+		in.applySession(r, m)
+		return
+	}
+	steers := in.steers(c, m)
+	if steers && mayBeginTurn(r) {
+		in.settle(moment{at: m.at, now: m.now, replay: in.turn.endReplayed})
+	}
+	if m.at.After(in.lastActivity) {
+		in.lastActivity = m.at
+	}
+	in.tell(c, m)
+	if steers {
+		in.steer(c, m)
+		in.show(m)
+	}
+}
+
+// steers reports whether a change says anything of what the instance is doing
+// now. Lines of a session that it has left, or the past of one that it has
+// resumed, do not.
+func (in *instance) steers(c Change, m moment) bool {
+	if isStated(c.Record) {
+		return true
+	}
+	return in.isCurrent(c.Record) && (!in.announced || (!c.Replay && !in.predates(m.at)))
+}
+
+func (in *instance) isCurrent(r event.Record) bool {
+	return r.Session.ID == "" || in.sessionID == "" || r.Session.ID == in.sessionID
+}
+
+func isStated(r event.Record) bool { return r.Status != nil && r.Status.Basis == event.Stated }
+
+func mayBeginTurn(r event.Record) bool {
+	return r.Kind == event.KindPrompt || r.Kind == event.KindStatus || r.Kind == event.KindToolCall
+}
+
+func (in *instance) applySession(r event.Record, m moment) {
+	if !in.isCurrent(r) {
+		in.settle(moment{at: m.at, now: m.now, replay: in.turn.endReplayed})
+		in.info = event.SessionInfo{Project: in.info.Project, Version: in.info.Version}
+		in.talk = conversation{}
+		in.subagents = subagents{}
+		in.forgetTurn()
+	}
+	in.sessionID = cmp.Or(r.Session.ID, in.sessionID)
+	in.talk.begin(m.at)
+	if info := r.Info; info != nil {
+		in.info.Title = cmp.Or(info.Title, in.info.Title)
+		in.info.Project = cmp.Or(info.Project, in.info.Project)
+		in.info.Branch = cmp.Or(info.Branch, in.info.Branch)
+		in.info.Model = cmp.Or(info.Model, in.info.Model)
+		in.info.Version = cmp.Or(info.Version, in.info.Version)
+		if info.ContextWindow > 0 {
+			in.info.ContextWindow, in.info.ContextWindowGuessed = info.ContextWindow, info.ContextWindowGuessed
+		}
+	}
+	in.show(m)
+}
+
+// tell counts a change and publishes it.
+func (in *instance) tell(c Change, m moment) {
+	r := c.Record
+	switch r.Kind {
+	case event.KindSession:
+		in.subagents.describe(r, m.at)
+	case event.KindPrompt:
+		in.tellMessage(c, event.User, r.Text, m)
+	case event.KindReply:
+		in.tellMessage(c, event.Assistant, r.Text, m)
+	case event.KindToolCall:
+		in.tellTool(c, m)
+	case event.KindModelCall:
+		in.tellUsage(c, m)
+	case event.KindTurnEnd:
+		if r.Outcome == event.Failed && (c.isNew() || c.Before[0].Outcome != event.Failed) {
+			in.send(m, event.Error{Message: r.Text, Fatal: r.Subagent == "", Subagent: r.Subagent})
+		}
+	case event.KindQuota:
+		if r.Quota != nil && !reflect.DeepEqual(*r.Quota, in.quota) {
+			in.quota = *r.Quota
+			in.send(m, in.quota)
+		}
+	case event.KindNote:
+		in.tellNote(c, m)
+	}
+}
+
+func (in *instance) tellNote(c Change, m moment) {
+	r := c.Record
+	switch {
+	case !c.isNew():
+	case r.Name == event.NoteError:
+		in.send(m, event.Error{Message: r.Text, Subagent: r.Subagent})
+	case r.Name == event.NoteCompaction && r.Subagent == "" && in.isCurrent(r):
+		in.talk.contextUsed = 0
+		in.tellMessage(c, event.System, "Conversation compacted", m)
+	}
+}

@@ -1,0 +1,141 @@
+// Package track decides what each instance is doing.
+//
+// A [Tracker] is a reducer: merged records and the time go in, instances and
+// events come out. It does no I/O, reads no clock and takes no lock.
+package track
+
+import (
+	"slices"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// A Change is what one sighting added to a fact.
+type Change struct {
+	// Record is all that is now known of the fact.
+	Record event.Record
+	// Before is what Record replaces: nothing for a new fact, and two records
+	// when the sighting showed that they were one.
+	Before []event.Record
+	// At and Replay are the sighting's own.
+	At     time.Time
+	Replay bool
+}
+
+func (c Change) isNew() bool { return len(c.Before) == 0 }
+
+// A Tracker follows the running instances. Methods that take an id ignore one
+// that is not running.
+type Tracker struct {
+	startedAt time.Time
+	publish   func(event.Event)
+	byID      map[string]*instance
+	// announced is in the order in which consumers learned of the instances.
+	announced []*instance
+}
+
+// New returns a tracker that hands its events to publish, in order. Records
+// from before startedAt are replays.
+func New(startedAt time.Time, publish func(event.Event)) *Tracker {
+	// Agents cut their timestamps to milliseconds.
+	return &Tracker{startedAt: startedAt.Truncate(time.Millisecond), publish: publish, byID: map[string]*instance{}}
+}
+
+// Add starts to follow an instance, and returns its id. The instance stays
+// hidden until [Tracker.Announce], so that its past can be replayed unseen.
+func (t *Tracker) Add(agent adapter.Identity, d adapter.Descriptor, now time.Time) string {
+	id := d.InstanceID(agent.Type)
+	t.Remove(id, now)
+	t.byID[id] = newInstance(t, id, agent, d, now)
+	return id
+}
+
+// Describe takes what discovery has since learned of an instance.
+func (t *Tracker) Describe(id string, d adapter.Descriptor) {
+	if in := t.byID[id]; in != nil {
+		in.describe(d)
+	}
+}
+
+// Announce publishes an instance, and then what it has done since amp started.
+func (t *Tracker) Announce(id string, now time.Time) {
+	if in := t.byID[id]; in != nil {
+		in.announce(now)
+	}
+}
+
+// Announced reports whether an instance is shown.
+func (t *Tracker) Announced(id string) bool {
+	in := t.byID[id]
+	return in != nil && in.announced
+}
+
+// Apply takes the next change to an instance. A turn that it ends is closed by
+// the next [Tracker.Settle], so that usage written with the end comes first.
+func (t *Tracker) Apply(id string, c Change, now time.Time) {
+	if in := t.byID[id]; in != nil {
+		in.take(c, now)
+	}
+}
+
+// Settle does what is due for an instance, and tells when to call it again if
+// no record comes first. That time is zero if there is no need.
+func (t *Tracker) Settle(id string, now time.Time) time.Time {
+	if in := t.byID[id]; in != nil {
+		return in.settleDue(now)
+	}
+	return time.Time{}
+}
+
+// Remove publishes that an instance has exited, and forgets it.
+func (t *Tracker) Remove(id string, now time.Time) {
+	in := t.byID[id]
+	if in == nil {
+		return
+	}
+	in.announce(now)
+	in.stop(now)
+	delete(t.byID, id)
+	t.announced = slices.DeleteFunc(t.announced, func(other *instance) bool { return other == in })
+}
+
+// Session is the id of an instance's current session, if it has one.
+func (t *Tracker) Session(id string) string {
+	if in := t.byID[id]; in != nil {
+		return in.sessionID
+	}
+	return ""
+}
+
+// StatedWork is the latest time at which an instance said that it was at work:
+// now if it still does, and zero if it never has.
+func (t *Tracker) StatedWork(id string, now time.Time) time.Time {
+	in := t.byID[id]
+	switch {
+	case in == nil:
+		return time.Time{}
+	case in.turn.statedBusy():
+		return now
+	default:
+		return in.turn.statedWorkEnded
+	}
+}
+
+// Instance returns a copy of one announced instance.
+func (t *Tracker) Instance(id string) (event.Instance, bool) {
+	if !t.Announced(id) {
+		return event.Instance{}, false
+	}
+	return t.byID[id].view(), true
+}
+
+// Snapshot returns a copy of every announced instance, with their summary.
+func (t *Tracker) Snapshot() event.Snapshot {
+	instances := make([]event.Instance, len(t.announced))
+	for i, in := range t.announced {
+		instances[i] = in.view()
+	}
+	return event.Snapshot{Instances: instances, Summary: t.summary()}
+}

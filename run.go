@@ -1,0 +1,120 @@
+package amp
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agent-monitor-proxy/amp/internal/datadir"
+	"github.com/agent-monitor-proxy/amp/server"
+)
+
+// startupPatience is how long readiness waits for the agents that are already
+// running. One with a huge session is announced later.
+const startupPatience = 2 * time.Second
+
+// Run watches and serves until ctx is done, and then returns nil. No goroutine
+// of the monitor's is left. A monitor runs once.
+func (m *Monitor) Run(ctx context.Context) error {
+	if !m.started.CompareAndSwap(false, true) {
+		return errors.New("this monitor has already been run")
+	}
+	defer m.bus.Close()
+	defer m.pipeline.Close()
+
+	token := rand.Text()
+	if m.cfg.DataDir != "" {
+		unlock, err := m.dataDir().Lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if token, err = m.dataDir().Token(); err != nil {
+			return err
+		}
+	}
+	listeners, err := m.listen()
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	group, ctx := errgroup.WithContext(ctx)
+	if m.cfg.Discovery.Enabled {
+		group.Go(func() error { return m.scanner.Run(ctx) })
+		m.awaitRunningAgents(ctx)
+	}
+	if m.cfg.Server.Enabled {
+		group.Go(func() error { return m.newServer(token, stop).Serve(ctx, listeners...) })
+	}
+	group.Go(func() error {
+		if err := m.announce(); err != nil {
+			return err
+		}
+		<-ctx.Done()
+		return nil
+	})
+	return group.Wait()
+}
+
+func (m *Monitor) dataDir() datadir.Dir { return datadir.Dir(m.cfg.DataDir) }
+
+func (m *Monitor) listen() ([]net.Listener, error) {
+	if !m.cfg.Server.Enabled {
+		return nil, nil
+	}
+	listeners, err := server.Listen(m.cfg.Server.Host, m.cfg.Server.Port)
+	if err != nil {
+		return nil, err
+	}
+	m.addr = listeners[0].Addr().String()
+	return listeners, nil
+}
+
+// awaitRunningAgents makes the first answer after a start a whole one.
+func (m *Monitor) awaitRunningAgents(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, startupPatience)
+	defer cancel()
+	select {
+	case <-m.scanner.Scanned():
+		m.pipeline.AwaitAnnounced(ctx)
+	case <-ctx.Done():
+	}
+}
+
+func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
+	return server.New(server.Options{
+		Live:           m.pipeline,
+		Bus:            m.bus,
+		Token:          token,
+		Auth:           m.cfg.Server.Auth,
+		AllowedOrigins: m.cfg.Server.AllowedOrigins,
+		Version:        Version(),
+		Label:          m.label,
+		Log:            m.log,
+		Resources:      m.scanner.Resources,
+		Diagnose:       m.Diagnose,
+		Shutdown:       shutdown,
+	})
+}
+
+// announce tells commands and the embedder that the monitor is up.
+func (m *Monitor) announce() error {
+	if m.cfg.DataDir != "" {
+		daemon := datadir.Daemon{PID: os.Getpid(), Addr: m.addr, RootVariables: map[string]string{}}
+		for _, name := range m.RootVariables() {
+			daemon.RootVariables[name] = m.host.Getenv(name)
+		}
+		if err := m.dataDir().Announce(daemon); err != nil {
+			return err
+		}
+	}
+	close(m.ready)
+	return nil
+}

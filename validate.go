@@ -1,0 +1,60 @@
+package amp
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// minScanInterval keeps a slip such as "5" for "5s" from taking a whole core.
+const minScanInterval = 10 * time.Millisecond
+
+// Validate reports every setting that amp cannot run with, by its key.
+func (c Config) Validate() error {
+	problems := []error{
+		checkPort("server.port", c.Server.Port),
+		checkChoice("server.auth", c.Server.Auth, "history", "all", "none"),
+		checkChoice("privacy.feed", c.Privacy.Feed, "preview", "none"),
+		checkChoice("logging.level", c.Logging.Level, "debug", "info", "warn", "error"),
+	}
+	if c.Server.Enabled && c.Server.Host == "" {
+		problems = append(problems, errors.New(`server.host is empty: use "127.0.0.1" for this machine alone`))
+	}
+	if c.Discovery.Enabled && c.Discovery.Interval < minScanInterval {
+		problems = append(problems, fmt.Errorf("discovery.interval is %v: it must be at least %v", c.Discovery.Interval, minScanInterval))
+	}
+	for _, origin := range c.Server.AllowedOrigins {
+		problems = append(problems, checkOrigin(origin))
+	}
+	types := slices.Sorted(maps.Keys(DefaultConfig().Adapters))
+	for _, agentType := range slices.Sorted(maps.Keys(c.Adapters)) {
+		problems = append(problems, checkChoice("a key under adapters", agentType, types...))
+	}
+	return errors.Join(problems...)
+}
+
+func checkPort(key string, port int) error {
+	if port < 0 || port > 65535 {
+		return fmt.Errorf("%s is %d: it must be from 0 to 65535", key, port)
+	}
+	return nil
+}
+
+func checkChoice(key, value string, choices ...string) error {
+	if !slices.Contains(choices, value) {
+		return fmt.Errorf("%s is %q: it must be one of %s", key, value, strings.Join(choices, ", "))
+	}
+	return nil
+}
+
+func checkOrigin(origin string) error {
+	u, err := url.Parse(origin)
+	if err != nil || u.Scheme == "" || u.Host == "" || strings.Trim(u.Path, "/") != "" || strings.Contains(origin, "*") {
+		return fmt.Errorf("server.allowedOrigins has %q: an origin is a scheme and a host, such as https://pets.example", origin)
+	}
+	return nil
+}

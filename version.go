@@ -1,0 +1,19 @@
+package amp
+
+import (
+	"runtime/debug"
+)
+
+const modulePath = "github.com/agent-monitor-proxy/amp"
+
+// Version is the version of this module in the running program, or "(devel)".
+func Version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(build.Deps, &build.Main) {
+			if module.Path == modulePath && module.Version != "" {
+				return module.Version
+			}
+		}
+	}
+	return "(devel)"
+}
