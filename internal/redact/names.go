@@ -99,19 +99,20 @@ func namedValue(s string, anchor span, hintOf func(stem, word string) hint) span
 
 // An assignment is a name and what joins it to its value.
 type assignment struct {
-	word       string // the part of the name that says secret
-	hint       hint
-	quotedName bool
-	operator   byte // '=', ':', or ' ' after a flag
-	tight      bool // no blank precedes the value
-	value      int
+	word      string // the part of the name that says secret
+	hint      hint
+	nameQuote quote
+	operator  byte // '=', ':', or ' ' after a flag
+	tight     bool // no blank precedes the value
+	value     int
 }
+
+func (a assignment) quotedName() bool { return a.nameQuote.mark != 0 }
 
 // assignmentAt reads what follows a name that ends at i.
 func assignmentAt(s string, i int, stem string) (a assignment, ok bool) {
-	q, i := quoteAt(s, i)
-	a.quotedName = q.mark != 0
-	if a.quotedName && byteAt(s, i) == ']' {
+	a.nameQuote, i = quoteAt(s, i)
+	if a.quotedName() && byteAt(s, i) == ']' {
 		i++
 	}
 	gap := len(blank.sample(s, i, 32))
@@ -123,7 +124,7 @@ func assignmentAt(s string, i int, stem string) (a assignment, ok bool) {
 		a.operator, i = '=', i+2
 	case among(byteAt(s, i), "=:"):
 		a.operator, i = s[i], i+1
-	case gap == 1 && !a.quotedName && isFlag(stem) && byteAt(s, i) != '-':
+	case gap == 1 && !a.quotedName() && isFlag(stem) && byteAt(s, i) != '-':
 		a.operator = ' '
 	default:
 		return a, false

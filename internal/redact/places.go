@@ -21,6 +21,9 @@ func userInfo(s string, anchor span) span {
 	rest := s[anchor.end:authority.skip(s, anchor.end)]
 	info := rest[:max(0, strings.LastIndexByte(rest, '@'))]
 	_, password, hasPassword := strings.Cut(info, ":")
+	if strings.Contains(info, marker) {
+		return span{}
+	}
 	if hasPassword && !isPlaceholder(password) || !hasPassword && looksRandom(info) {
 		return span{anchor.end, anchor.end + len(info)}
 	}
@@ -45,13 +48,18 @@ func curlUser(s string, anchor span) span {
 		return span{}
 	}
 	q, start := quoteAt(s, start)
+	if endsJSONString(s, start-1) {
+		return span{}
+	}
 	user, password, _ := strings.Cut(bareWord.sample(s, start, 2*sampleSize), ":")
-	if password == "" && !looksRandom(user) || password != "" && isPlaceholder(password) || strings.HasPrefix(user, marker) {
+	if password == "" && !looksRandom(user) || password != "" && isPlaceholder(password) || strings.Contains(user, marker) || strings.Contains(password, marker) {
 		return span{}
 	}
 	before := s[max(0, anchor.start-1024):anchor.start]
-	command := strings.LastIndex(before, "curl")
-	if command < 0 || strings.Contains(before[command:], " | ") || strings.Contains(before[command:], " && ") {
+	if !strings.Contains(before, "curl") {
+		return span{}
+	}
+	if command := before[strings.LastIndex(before, "curl"):]; strings.Contains(command, " | ") || strings.Contains(command, " && ") {
 		return span{}
 	}
 	return span{start, q.end(s, start)}

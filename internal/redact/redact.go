@@ -49,7 +49,7 @@ func scrub(s string, limit int) string {
 	copied := 0
 	for at := nextAnchor(s, 0, limit); at < limit; {
 		next := at + 1
-		if secret := secretAt(s, at); secret.found() && secret.start >= copied {
+		if secret := secretAt(s, at); secret.found() {
 			if copied == 0 {
 				out.Grow(limit)
 			}
@@ -129,7 +129,7 @@ func secretAt(s string, at int) span {
 			continue
 		}
 		if secret := r.find(s, span{at, at + len(r.anchor)}); secret.found() {
-			return secret
+			return withPrivateKey(s, secret)
 		}
 	}
 	return span{}

@@ -70,6 +70,7 @@ func placedSecrets() []string {
 		`'password' => '«it"s»',`,
 		`PASSWORD="«$ecr3t»"`,
 		`password = "«never closed»` + "\nnext",
+		`PRIVATE_KEY="«` + pemBegin + "\n" + random + "\n" + pemEnd + `»"`,
 		"key:\n«" + pemBegin + "\n" + random + "»",
 	}
 }
@@ -88,7 +89,7 @@ func ordinaryText() []string {
 		"ssh://git@example.com/a.git", "http://localhost:8080/@scope/name?mail=a@example.com", "postgres://app:${PASSWORD}@db",
 		"docker run -u 1000:1000 image", "curl example.com && docker run -u 1000:1000 image", "git push -u origin main",
 		"PWD=/home/dev/project-2024-q1", "SORT_KEY=name", `{"key":"550e8400-e29b-41d4-a716-446655440000"}`, "--- PASS: TestA (0.1s)",
-		"TOKEN_FILE=/run/token", "-----BEGIN PUBLIC KEY-----\n" + random, "author: someone", "exit code: 1", "naïve 鍵 🔑", "",
+		"a\npm_" + random, "TOKEN_FILE=/run/token", "-----BEGIN PUBLIC KEY-----\n" + random, "author: someone", "exit code: 1", "naïve 鍵 🔑", "",
 	}
 }
 

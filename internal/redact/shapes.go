@@ -2,9 +2,14 @@ package redact
 
 import "strings"
 
+const (
+	dashes     = "-----"
+	blockStart = dashes + "BEGIN "
+)
+
 // shapeRules find the credentials that can be told from their own text.
 func shapeRules() []rule {
-	rules := []rule{{"sk-", genericKey}, {"eyJ", jwt}, {"BEGIN ", privateKey}}
+	rules := []rule{{"sk-", genericKey}, {"eyJ", jwt}, {blockStart, privateKey}}
 	for _, kind := range []struct {
 		prefixes string
 		body     *class
@@ -35,7 +40,7 @@ func prefixed(prefix string, body *class, shortest int) rule {
 		if s[anchor.start:anchor.end] != prefix || !startsWord(s, anchor.start) || len(body.sample(s, anchor.end, shortest)) < shortest {
 			return span{}
 		}
-		return span{anchor.start, beforeFullStop(s, body.skip(s, anchor.end))}
+		return span{anchor.start, beforeFullStop(s, base64URL.skip(s, body.skip(s, anchor.end)))}
 	}}
 }
 
@@ -70,15 +75,11 @@ func jwt(s string, anchor span) span {
 // privateKey finds a PEM or PGP block. One that never ends takes the rest of
 // the text, or of the JSON string that holds it.
 func privateKey(s string, anchor span) span {
-	const dashes = "-----"
-	if !strings.HasSuffix(s[:anchor.start], dashes) {
-		return span{}
-	}
 	label, _, _ := strings.Cut(s[anchor.end:min(len(s), anchor.end+40)], dashes)
 	if !strings.Contains(label, "PRIVATE KEY") {
 		return span{}
 	}
-	start, last := anchor.start-len(dashes), dashes+"END "+label+dashes
+	start, last := anchor.start, dashes+"END "+label+dashes
 	for i := anchor.end; i < len(s); i++ {
 		if endsJSONString(s, i) {
 			return span{start, beforeEscapes(s, i)}
@@ -88,4 +89,14 @@ func privateKey(s string, anchor span) span {
 		}
 	}
 	return span{start, len(s)}
+}
+
+// withPrivateKey extends a credential over a block that begins in it, as in
+// KEY="-----BEGIN, where the value's first line is not all of it.
+func withPrivateKey(s string, secret span) span {
+	if i := strings.LastIndex(s[secret.start:min(len(s), secret.end+1)], blockStart); i >= 0 {
+		i += secret.start
+		secret.end = max(secret.end, privateKey(s, span{i, i + len(blockStart)}).end)
+	}
+	return secret
 }

@@ -82,6 +82,9 @@ func isOneOf(s string, words ...string) bool {
 // startsWord reports whether a word begins at i. One may directly follow an
 // escape that ends in a letter or digit: \n, %3D, \u003d or a terminal colour.
 func startsWord(s string, i int) bool {
+	if byteAt(s, i-1) == '\\' && among(s[i], "nr") {
+		return false
+	}
 	if !alphanumeric[byteAt(s, i-1)] || byteAt(s, i-2) == '\\' || byteAt(s, i-3) == '%' {
 		return true
 	}

@@ -8,23 +8,23 @@ const sampleSize = 96
 // secret returns the assignment's value, if that is a credential.
 func (a assignment) secret(s string) span {
 	start := a.value
-	if a.quotedName && byteAt(s, start) == '[' { // a header as a list of values
+	if a.quotedName() && byteAt(s, start) == '[' { // a header as a list of values
 		start++
 	}
 	q, start := quoteAt(s, start)
 	switch {
 	case a.hint == noHint, start == len(s):
 		return span{}
-	case a.quotedName && q.mark == 0:
+	case a.quotedName() && q.mark == 0:
 		return span{} // a number or a variable, and no place for text in JSON
-	case !a.quotedName && q.mark != 0 && among(s[start], " \t\r\n,:;)]}"):
+	case q != a.nameQuote && q.mark != 0 && among(s[start], " \t\r\n,:;)]}"):
 		return span{} // the quote ends the string that holds the name
 	}
 	scheme := schemeAt(s, start)
 	start += len(scheme)
 	sample := bareWord.sample(s, start, sampleSize)
 	switch {
-	case isPlaceholder(s[start:min(len(s), start+sampleSize)]):
+	case isPlaceholder(s[start:min(len(s), start+sampleSize)]), strings.Contains(sample, marker):
 		return span{}
 	case a.hint == cookieHint && (a.operator != ':' || !strings.Contains(sample, "=")):
 		return span{}
@@ -45,7 +45,7 @@ func (a assignment) takesBare(s string, start int, sample string) bool {
 	value := strings.TrimRight(sample, ",.:)]}")
 	environment := a.operator == '=' && a.tight && upperOrDigit[a.word[1]]
 	switch {
-	case isKeyword(value), a.operator == '=' && a.value > 0 && !a.tight && s[a.value-2] == '=' && alphanumeric[byteAt(s, a.value-3)]:
+	case isKeyword(value), s[a.value-1] == ' ' && s[a.value-2] == '=' && alphanumeric[s[a.value-3]]:
 		return false // the latter is NAME= with no value, and then another word
 	case environment:
 		return !strings.HasSuffix(value, "(") && !strings.HasSuffix(value, "[")
@@ -88,7 +88,7 @@ func isPlaceholder(value string) bool {
 		name := base64URL.sample(value, 1, sampleSize)
 		return among(byteAt(value, 1), "{(") || name != "" && !strings.ContainsAny(name[:1], digits) && (strings.ToUpper(name) == name || !strings.ContainsAny(name, digits))
 	}
-	for _, prefix := range [...]string{marker, "***", "...", "%s", "%v", "%q"} {
+	for _, prefix := range [...]string{"***", "...", "%s", "%v", "%q"} {
 		if strings.HasPrefix(value, prefix) {
 			return true
 		}
@@ -144,7 +144,9 @@ func (q quote) end(s string, i int) int {
 			escapes++
 			continue
 		}
-		if s[i] == q.mark && escapes%(2*q.escapes+2) <= q.escapes || s[i] == q.mark && escapes%2 == 0 || q.mark != '"' && endsJSONString(s, i) {
+		closes := s[i] == q.mark && (escapes%(2*q.escapes+2) <= q.escapes || escapes%2 == 0)
+		escapedNewline := s[i] == 'n' && escapes%(q.escapes+1) != 0
+		if closes || escapedNewline || q.mark != '"' && endsJSONString(s, i) {
 			break
 		}
 		escapes = 0
