@@ -50,7 +50,7 @@ const (
 // onlyImportedBy narrows the table for what most packages must not know of.
 var onlyImportedBy = map[string][]string{
 	agentPackages:       {".", "internal/demo", "internal/bench"},
-	simPackages:         {"internal/demo", "internal/bench"},
+	simPackages:         {"internal/demo", "internal/demo/demotest", "internal/bench"},
 	"internal/scripted": {},
 }
 
