@@ -140,5 +140,6 @@ func isFlag(stem string) bool {
 		start--
 	}
 	name := stem[start:]
-	return strings.HasPrefix(name, "--") && !strings.HasPrefix(name, "--no-") && !strings.HasPrefix(name, "--with-")
+	return strings.HasPrefix(name, "--") && !strings.HasSuffix(stem[:start], marker) &&
+		!strings.HasPrefix(name, "--no-") && !strings.HasPrefix(name, "--with-")
 }
