@@ -3,6 +3,7 @@ package track
 import (
 	"cmp"
 	"reflect"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -19,8 +20,8 @@ func (in *instance) apply(c Change, m moment) {
 		return
 	}
 	steers := in.steers(c, m)
-	if steers && mayBeginTurn(r) {
-		in.settle(moment{at: m.at, now: m.now, replay: in.turn.endReplayed})
+	if steers {
+		in.settleBefore(c, m.now)
 	}
 	if m.at.After(in.lastActivity) {
 		in.lastActivity = m.at
@@ -48,13 +49,23 @@ func (in *instance) isCurrent(r event.Record) bool {
 
 func isStated(r event.Record) bool { return r.Status != nil && r.Status.Basis == event.Stated }
 
-func mayBeginTurn(r event.Record) bool {
-	return r.Kind == event.KindPrompt || r.Kind == event.KindStatus || r.Kind == event.KindToolCall
+// settleBefore closes a turn that is over, ahead of a change that may begin the next.
+func (in *instance) settleBefore(c Change, now time.Time) {
+	r, t := c.Record, &in.turn
+	if r.Kind != event.KindPrompt && r.Kind != event.KindStatus && r.Kind != event.KindToolCall {
+		return
+	}
+	in.settle(now)
+	// A queued prompt starts before the agent ever says that it is idle.
+	queued := r.Kind == event.KindPrompt && r.Subagent == "" && c.isNew() && !c.At.Before(t.endedAt)
+	if queued && t.open && t.outcome != "" && !in.subagents.anyRunning() {
+		in.closeTurn(now)
+	}
 }
 
 func (in *instance) applySession(r event.Record, m moment) {
 	if !in.isCurrent(r) {
-		in.settle(moment{at: m.at, now: m.now, replay: in.turn.endReplayed})
+		in.settle(m.now)
 		in.info = event.SessionInfo{Project: in.info.Project, Version: in.info.Version}
 		in.talk = conversation{}
 		in.subagents = subagents{}

@@ -104,8 +104,7 @@ func (in *instance) announce(now time.Time) {
 	if in.announced {
 		return
 	}
-	past := moment{at: in.turn.lastProgress, now: now, replay: true}
-	in.settle(past)
+	in.settle(now)
 	if in.predates(in.turn.lastProgress) && !in.turn.statedBusy() {
 		// The last turn was another process's: this one has only resumed its session.
 		in.forgetTurn()
@@ -125,7 +124,7 @@ func (in *instance) settleDue(now time.Time) time.Time {
 		return in.announceBy
 	}
 	in.announce(now)
-	in.settle(moment{at: now, now: now, replay: in.turn.endReplayed})
+	in.settle(now)
 	return in.turn.deadline()
 }
 
@@ -133,7 +132,7 @@ func (in *instance) stop(now time.Time) {
 	m := liveAt(now)
 	// A headless agent exits without ever saying that it is idle.
 	if in.turn.open && in.turn.outcome != "" {
-		in.closeTurn(moment{at: now, now: now, replay: in.turn.endReplayed})
+		in.closeTurn(now)
 	}
 	in.moveTo(standing{state: event.Stopped}, m)
 	in.send(m, event.InstanceLost{

@@ -67,10 +67,6 @@ func (in *instance) steerPrompt(r event.Record, m moment) {
 		in.work(r.Subagent, m)
 		return
 	}
-	if t.open && t.outcome != "" && !m.at.Before(t.endedAt) && !in.subagents.anyRunning() {
-		// A queued prompt starts before the agent ever says that it is idle.
-		in.closeTurn(moment{at: m.at, now: m.now, replay: t.endReplayed})
-	}
 	if t.begin(m.at) {
 		t.prompted = true
 		t.release("")
@@ -134,7 +130,7 @@ func (in *instance) steerStatus(r event.Record, m moment) {
 			t.abandon(r.Subagent)
 		} else if t.open && t.outcome == "" && !t.statedBusy() && !m.at.Before(t.startedAt) {
 			t.prompted, t.endedAt = false, m.at
-			in.closeTurn(m)
+			in.closeTurn(m.now)
 		}
 	default:
 		if in.work(r.Subagent, m) {

@@ -108,21 +108,21 @@ func (t *turn) hasPending(subagent string) bool {
 }
 
 // settle closes the turn if it is over.
-func (in *instance) settle(m moment) {
+func (in *instance) settle(now time.Time) {
 	t := &in.turn
 	switch {
 	case !t.open:
 	case t.outcome == "":
-		if t.statedOver() && !m.now.Before(t.deadline()) {
-			in.closeTurn(m)
+		if t.statedOver() && !now.Before(t.deadline()) {
+			in.closeTurn(now)
 		}
 	case t.statedOver(), !t.statedBusy() && (t.outcome != event.Succeeded || !in.subagents.anyRunning()):
-		in.closeTurn(m)
+		in.closeTurn(now)
 	}
 }
 
 // closeTurn publishes how the turn ended.
-func (in *instance) closeTurn(m moment) {
+func (in *instance) closeTurn(now time.Time) {
 	t := &in.turn
 	t.closedAt = t.endedAt
 	if t.statedOver() && t.statedAt.After(t.closedAt) {
@@ -135,9 +135,7 @@ func (in *instance) closeTurn(m moment) {
 		}
 	}
 	t.rest = restAfter(t.outcome, t.prompted)
-	if m.replay {
-		m.at = t.closedAt
-	}
+	m := moment{at: t.closedAt, now: now, replay: t.endReplayed || !in.announced}
 	in.show(m)
 	if t.outcome == event.Succeeded {
 		in.send(m, event.Completion{
