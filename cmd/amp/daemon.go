@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/agent-monitor-proxy/amp"
+)
+
+// runDaemon runs a monitor in the foreground until ctx is done or it is told
+// to stop, and says where it listens.
+func (a *app) runDaemon(ctx context.Context, cfg amp.Config, options ...amp.Option) error {
+	log, closeLog, err := a.openLog(cfg.Logging)
+	if err != nil {
+		return err
+	}
+	defer closeLog()
+	monitor, err := amp.New(cfg, slices.Concat([]amp.Option{amp.WithLogger(log)}, a.options, options)...)
+	if err != nil {
+		return err
+	}
+
+	ended := make(chan error, 1)
+	go func() { ended <- monitor.Run(ctx) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-monitor.Ready():
+	}
+	if cfg.Server.Enabled {
+		a.printf("amp %s is listening on http://%s (pid %d)", amp.Version(), monitor.Addr(), os.Getpid())
+	} else {
+		a.printf("amp %s is running with no listener (pid %d)", amp.Version(), os.Getpid())
+	}
+	return <-ended
+}
+
+func (a *app) openLog(cfg amp.LoggingConfig) (log *zap.Logger, closeLog func(), err error) {
+	level, err := zapcore.ParseLevel(cfg.Level)
+	if err != nil {
+		return nil, nil, fmt.Errorf("logging.level: %w", err)
+	}
+	out, closeLog := a.stderr, func() {}
+	if cfg.File != "" {
+		if err := os.MkdirAll(filepath.Dir(cfg.File), 0o700); err != nil {
+			return nil, nil, fmt.Errorf("open logging.file: %w", err)
+		}
+		file, err := os.OpenFile(cfg.File, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			return nil, nil, fmt.Errorf("open logging.file: %w", err)
+		}
+		out, closeLog = file, func() { _ = file.Close() }
+	}
+	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level)), closeLog, nil
+}

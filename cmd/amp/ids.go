@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/client"
+)
+
+// findID is resolveID that also knows the instances that have lately exited.
+// For one of those it returns its last changes of state too, oldest first.
+func findID(ctx context.Context, daemon *client.Client, running []event.Instance, name string) (id string, past []event.Event, err error) {
+	id, err = resolveID(running, name)
+	if id == name {
+		return id, nil, err
+	}
+	// The daemon takes the whole id of a lost instance over the start of a running one's.
+	path := "/api/instances/" + url.PathEscape(name) + "/events?type=instance_discovered,state_change,instance_lost&limit=3"
+	if daemon.Get(ctx, path, &past) == nil && len(past) > 0 {
+		if last := past[len(past)-1]; last.Type == event.TypeInstanceLost && (id == "" || last.InstanceID == name) {
+			return last.InstanceID, past, nil
+		}
+	}
+	return id, nil, err
+}
+
+// resolveID finds the one instance that name means: by its id, its process id,
+// the start of its id, or the start of its session's id.
+func resolveID(instances []event.Instance, name string) (string, error) {
+	// ls ends an id that it has cut with an ellipsis, which gets copied along.
+	prefix := strings.TrimSuffix(name, "…")
+	if prefix == "" {
+		return "", usagef("an id is empty")
+	}
+	for _, matches := range []func(event.Instance) bool{
+		func(i event.Instance) bool { return i.ID == name },
+		func(i event.Instance) bool { return i.PID != 0 && strconv.Itoa(i.PID) == name },
+		func(i event.Instance) bool { return strings.HasPrefix(i.ID, prefix) },
+		func(i event.Instance) bool { return strings.HasPrefix(i.SessionID, prefix) },
+	} {
+		var ids []string
+		for _, instance := range instances {
+			if matches(instance) {
+				ids = append(ids, instance.ID)
+			}
+		}
+		if len(ids) == 1 {
+			return ids[0], nil
+		} else if len(ids) > 1 {
+			return "", fmt.Errorf("%q is ambiguous: it matches %s", name, strings.Join(ids, ", "))
+		}
+	}
+	return "", fmt.Errorf("no running agent matches %q; `amp ls` lists them", name)
+}

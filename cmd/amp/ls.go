@@ -1,0 +1,155 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+func lsCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list"},
+		Short:   "List the running agents",
+		Long:    "List the running agents, those that need their user first. A question mark follows a guess.",
+		Args:    cobra.NoArgs,
+	}
+	asJSON := jsonFlag(cmd)
+	withResources := cmd.Flags().Bool("resources", false, "add the CPU and memory of each agent's process tree")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		daemon, _, err := app.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		path := "/api/instances"
+		if *withResources {
+			path += "?resources=true"
+		}
+		if *asJSON {
+			var answer json.RawMessage
+			if err := daemon.Get(cmd.Context(), path, &answer); err != nil {
+				return err
+			}
+			return app.printJSON(answer)
+		}
+
+		var instances []event.Instance
+		if err := daemon.Get(cmd.Context(), path, &instances); err != nil {
+			return err
+		}
+		if label := daemon.Health.Label; label != "" {
+			app.warnf("this daemon is labelled %q", label)
+		}
+		if len(instances) == 0 {
+			app.printf("No agents are running. If one is, `amp doctor` tells why it does not show.")
+			return nil
+		}
+		_, err = io.WriteString(app.stdout, instanceTable(instances, *withResources, time.Now(), terminalWidth(app.stdout)))
+		return err
+	}
+	return cmd
+}
+
+func instanceTable(instances []event.Instance, withResources bool, now time.Time, width int) string {
+	slices.SortStableFunc(instances, func(a, b event.Instance) int {
+		return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(a.StateChangedAt, b.StateChangedAt))
+	})
+	var columns []column
+	add := func(heading string, c column, cell func(event.Instance) string) {
+		c.cells = []string{heading}
+		for _, instance := range instances {
+			c.cells = append(c.cells, cmp.Or(cell(instance), "-"))
+		}
+		columns = append(columns, c)
+	}
+
+	// An id that is cut is still a prefix, which other commands accept.
+	add("ID", column{cutTo: 22}, func(i event.Instance) string { return i.ID })
+	add("STATE", column{}, func(i event.Instance) string { return describeState(i.State, i.Reason, i.Guessed) })
+	add("FOR", column{alignRight: true, dropOrder: 4}, func(i event.Instance) string {
+		return shortDuration(now.Sub(cmp.Or(i.StateChangedAt, i.DiscoveredAt).Time()))
+	})
+	add("PROJECT", column{cutTo: 10, dropOrder: 6}, projectCell)
+	add("MODEL", column{cutTo: 18, dropOrder: 1}, func(i event.Instance) string { return i.Model })
+	add("TOKENS", column{alignRight: true, dropOrder: 3}, tokensCell)
+	add("CONTEXT", column{alignRight: true, dropOrder: 2}, contextCell)
+	if withResources {
+		add("CPU", column{alignRight: true}, cpuCell)
+		add("MEMORY", column{alignRight: true}, memoryCell)
+	}
+	add("ACTIVITY", column{cutTo: 14, dropOrder: 5}, func(i event.Instance) string { return cmp.Or(i.Activity, i.Title) })
+	return renderTable(columns, width)
+}
+
+// urgency is higher the more an instance needs its user.
+func urgency(i event.Instance) int {
+	switch {
+	case i.State == event.Waiting && !i.Guessed:
+		return 5
+	case i.State == event.Waiting:
+		return 4
+	case i.Reason == event.ReasonFailed:
+		return 3
+	case i.State == event.Completed:
+		return 2
+	case isWorking(i.State):
+		return 1
+	default:
+		return 0
+	}
+}
+
+func isWorking(state event.State) bool { return state == event.Thinking || state == event.Executing }
+
+func projectCell(i event.Instance) string {
+	if i.ProjectPath == "" {
+		return ""
+	}
+	return filepath.Base(i.ProjectPath)
+}
+
+// tokensCell never shows unknown usage as zero, and marks a count that is too low.
+func tokensCell(i event.Instance) string {
+	switch stats := i.Stats; {
+	case stats.UsageKnown || stats.RequestCount == 0:
+		return shortCount(stats.TotalTokens)
+	case stats.TotalTokens == 0:
+		return ""
+	default:
+		return shortCount(stats.TotalTokens) + "+"
+	}
+}
+
+func contextCell(i event.Instance) string {
+	switch {
+	case i.Context == nil || i.Context.WindowTokens == 0:
+		return ""
+	case i.Context.Guessed:
+		return fmt.Sprintf("%.0f%%?", i.Context.Percent)
+	default:
+		return fmt.Sprintf("%.0f%%", i.Context.Percent)
+	}
+}
+
+func cpuCell(i event.Instance) string {
+	if i.Resources == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.0f%%", i.Resources.CPUPercent)
+}
+
+func memoryCell(i event.Instance) string {
+	if i.Resources == nil {
+		return ""
+	}
+	return humanize.Bytes(i.Resources.MemoryBytes)
+}

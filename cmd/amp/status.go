@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/client"
+)
+
+// daemonStatus is what status and start print as JSON.
+type daemonStatus struct {
+	Running bool   `json:"running"`
+	PID     int    `json:"pid,omitempty"`
+	URL     string `json:"url,omitempty"`
+	Version string `json:"version,omitempty"`
+	Label   string `json:"label,omitempty"`
+	// Uptime is in seconds.
+	Uptime *float64 `json:"uptime,omitempty"`
+	// DataDir is absent for a daemon that was found by its port alone.
+	DataDir string         `json:"dataDir,omitempty"`
+	Summary *event.Summary `json:"summary,omitempty"`
+}
+
+func statusOf(daemon *client.Client, target client.Target) daemonStatus {
+	status := daemonStatus{
+		Running: true, PID: daemon.Health.PID, URL: "http://" + daemon.Addr,
+		Version: daemon.Health.Version, Label: daemon.Health.Label, Uptime: &daemon.Health.Uptime,
+	}
+	if daemon.Owned() {
+		status.DataDir = string(target.Dir)
+	}
+	return status
+}
+
+func statusCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Tell whether the daemon is running",
+		Long:  "Tell whether the daemon is running, and what it sees. Exits with 3 if it is not.",
+		Args:  cobra.NoArgs,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		daemon, target, err := app.connect(cmd.Context())
+		if errors.Is(err, client.ErrNoDaemon) && *asJSON {
+			return errors.Join(app.printJSON(daemonStatus{}), exitNoDaemon)
+		} else if err != nil {
+			return err
+		}
+		status := statusOf(daemon, target)
+		if err := daemon.Get(cmd.Context(), "/api/summary", &status.Summary); err != nil {
+			return err
+		}
+		if *asJSON {
+			return app.printJSON(status)
+		}
+		app.printf("%s", describeDaemon(daemon))
+		app.printf("%s", describeSummary(*status.Summary))
+		return nil
+	}
+	return cmd
+}
+
+func describeDaemon(daemon *client.Client) string {
+	health, name := daemon.Health, "amp "+daemon.Health.Version
+	if health.Label != "" {
+		name += " (" + health.Label + ")"
+	}
+	uptime := time.Duration(health.Uptime * float64(time.Second))
+	return fmt.Sprintf("%s is running on http://%s (pid %d, up %s)", name, daemon.Addr, health.PID, shortDuration(uptime))
+}
+
+func describeSummary(summary event.Summary) string {
+	var counts []string
+	for _, state := range event.States() {
+		if count := summary.ByState[state]; count > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", count, state))
+		}
+	}
+	if len(counts) == 0 {
+		return "No agents are running."
+	}
+	return fmt.Sprintf("Agents: %s; %s tokens", strings.Join(counts, ", "), shortCount(summary.TotalTokens))
+}

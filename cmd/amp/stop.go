@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agent-monitor-proxy/amp/discovery"
+	"github.com/agent-monitor-proxy/amp/internal/client"
+)
+
+const (
+	stopTimeout = 30 * time.Second
+	// exitGrace is how long stop waits for the process once the monitor has
+	// ended. A program that embeds amp may live on.
+	exitGrace = 2 * time.Second
+)
+
+func stopCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop",
+		Short: "Stop the daemon",
+		Long:  "Stop the daemon, if it is running, and return once it is gone. Agents are not affected.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return app.stop(cmd.Context()) },
+	}
+}
+
+func (a *app) stop(ctx context.Context) error {
+	daemon, target, err := a.connect(ctx)
+	if errors.Is(err, client.ErrNoDaemon) {
+		a.printf("%v", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	pid := daemon.Health.PID
+	if !daemon.Owned() {
+		return fmt.Errorf("the amp on %s (pid %d) does not use data folder %s; stop it where it runs, or name its folder with --data-dir",
+			daemon.Addr, pid, target.Dir)
+	}
+	if err := daemon.Shutdown(ctx); err != nil {
+		return fmt.Errorf("stop amp (pid %d): %w", pid, err)
+	}
+
+	ctx, cancel := context.WithTimeoutCause(ctx, stopTimeout, fmt.Errorf("amp (pid %d) is still running after %s", pid, stopTimeout))
+	defer cancel()
+	err = poll(ctx, func() bool {
+		successor, running := target.Dir.Running()
+		return !target.Dir.Locked() || running && successor.PID != pid
+	})
+	if err != nil {
+		return err
+	}
+	awaitExit(ctx, pid)
+	a.printf("amp stopped (pid %d)", pid)
+	return nil
+}
+
+func awaitExit(ctx context.Context, pid int) {
+	host, err := discovery.SystemHost()
+	if err != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, exitGrace)
+	defer cancel()
+	_ = poll(ctx, func() bool {
+		_, alive := host.Processes.Find(pid)
+		return !alive
+	})
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/client"
+)
+
+const waitHelp = `Wait until one of the given agents, or any agent, completes its turn or needs its user.
+An agent that is in such a state already counts at once, unless --next is given.
+
+Exit status:
+    0  it completed, or is waiting for its user
+    1  an error, such as an unknown id
+    2  a mistake on the command line
+    3  the daemon is not running, or stopped
+    4  its turn failed or was interrupted
+    5  it exited
+  124  the timeout passed`
+
+func waitCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "wait [ID...]",
+		Short:   "Wait until an agent completes or needs its user",
+		Long:    waitHelp,
+		Example: "  amp wait --next --timeout 30m && notify-send 'An agent wants you'",
+	}
+	asJSON := jsonFlag(cmd)
+	timeout := cmd.Flags().Duration("timeout", 0, "give up after this long, such as 90s or 10m")
+	next := cmd.Flags().Bool("next", false, "ignore the states that agents are in already")
+	states := cmd.Flags().StringSlice("for", []string{string(event.Completed), string(event.Waiting)}, "the `states` to wait for")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		w := waiter{}
+		for _, name := range *states {
+			state := event.State(name)
+			if !slices.Contains(event.States(), state) {
+				return usagef("unknown state %q; the states are %v", name, event.States())
+			}
+			w.states = append(w.states, state)
+		}
+		if *next {
+			w.notBefore = event.MillisOf(time.Now())
+		}
+		ctx := cmd.Context()
+		if cmd.Flags().Changed("timeout") {
+			if *timeout <= 0 {
+				return usagef("--timeout must be more than zero")
+			}
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, *timeout)
+			defer cancel()
+		}
+
+		result, err := app.wait(ctx, &w, names)
+		switch {
+		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+			app.warnf("timed out after %s", *timeout)
+			return exitTimeout
+		case err != nil:
+			return err
+		case *asJSON:
+			if err := app.printJSON(result); err != nil {
+				return err
+			}
+		default:
+			app.printf("%s %s", result.ID, describeState(result.State, result.Reason, result.Guessed))
+		}
+		return w.verdict(*result)
+	}
+	return cmd
+}
+
+// wait reads one feed, whose snapshot and events have no gap between them, so
+// no state can slip by.
+func (a *app) wait(ctx context.Context, w *waiter, names []string) (*outcome, error) {
+	daemon, target, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	feed := client.Feed{
+		Client: daemon,
+		Types:  []string{string(event.TypeInstanceDiscovered), string(event.TypeStateChange)},
+		Reconnect: func(ctx context.Context) (*client.Client, error) {
+			if err := sleep(ctx, reconnectInterval); err != nil {
+				return nil, err
+			}
+			// A new daemon may not have found every agent yet, and one that is
+			// missing would seem to have exited.
+			again, err := target.Connect(ctx)
+			if err != nil || again.Health.PID != daemon.Health.PID {
+				return nil, fmt.Errorf("%w: it stopped during the wait", client.ErrNoDaemon)
+			}
+			return again, nil
+		},
+	}
+	defer feed.Close()
+	e, _, err := feed.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, _ := e.Data.(event.Snapshot)
+	var departed []event.Event
+	for _, name := range names {
+		id, past, err := findID(ctx, daemon, snapshot.Instances, name)
+		if err != nil {
+			return nil, err
+		}
+		w.ids, departed = append(w.ids, id), append(departed, past...)
+	}
+	// An agent that ran one turn may have completed and exited a moment ago.
+	for _, past := range departed {
+		if result := w.step(past); result != nil && past.Timestamp >= w.notBefore {
+			return result, nil
+		}
+	}
+	for {
+		if result := w.step(e); result != nil {
+			return result, nil
+		}
+		if e, _, err = feed.Next(ctx); err != nil {
+			return nil, err
+		}
+	}
+}

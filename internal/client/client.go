@@ -1,0 +1,194 @@
+// Package client is how amp's commands talk to the daemon.
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/internal/datadir"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	healthTimeout  = 5 * time.Second
+	// maxAnswerBytes bounds an answer or an event. A snapshot of 200 busy
+	// instances is about a tenth of it.
+	maxAnswerBytes = 256 << 20
+)
+
+// ErrNoDaemon is wrapped by [Target.Connect] when no amp answers.
+var ErrNoDaemon = errors.New("amp is not running")
+
+// errWantsToken is wrapped when an amp refuses a request that had no token.
+var errWantsToken = errors.New("wants the token of another data folder; name that folder with --data-dir")
+
+// Target says where to look for the daemon.
+type Target struct {
+	Dir datadir.Dir
+	// Addr is the configured host:port, for when Dir has no daemon.
+	Addr string
+	// OnlyAddr passes over Dir's daemon if that has another port than Addr.
+	OnlyAddr bool
+}
+
+// Health is what a daemon says of itself.
+type Health struct {
+	Service string `json:"service"`
+	Version string `json:"version"`
+	PID     int    `json:"pid"`
+	// Uptime is in seconds.
+	Uptime float64 `json:"uptime"`
+	Label  string  `json:"label"`
+}
+
+// A Client talks to one run of a daemon.
+type Client struct {
+	// Addr is the daemon's host:port.
+	Addr   string
+	Health Health
+
+	token string
+	http  *http.Client
+}
+
+// Connect finds the daemon. The owner's token goes only to the one that holds
+// the data folder's lock, once its address has answered as that process, or as
+// an amp that tells nothing without the token.
+func (t Target) Connect(ctx context.Context) (*Client, error) {
+	daemon, owned := t.Dir.Running()
+	if owned && t.OnlyAddr && portOf(daemon.Addr) != portOf(t.Addr) {
+		owned = false
+	}
+	addr := t.Addr
+	if owned {
+		addr = daemon.Addr
+	}
+	switch {
+	case owned && addr == "":
+		return nil, fmt.Errorf("amp is running (pid %d) with server.enabled off, so commands cannot reach it", daemon.PID)
+	case portOf(addr) == "0":
+		return nil, ErrNoDaemon
+	}
+
+	c := &Client{Addr: dialable(addr), http: &http.Client{
+		// The zero Transport uses no proxy, whatever the environment says.
+		Transport:     &http.Transport{DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	err := c.checkHealth(ctx)
+	if owned && errors.Is(err, errWantsToken) {
+		if c.token, err = t.Dir.Token(); err == nil {
+			err = c.checkHealth(ctx)
+		}
+	}
+	netErr, isNetErr := errors.AsType[*net.OpError](err)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil && owned:
+		return nil, fmt.Errorf("amp (pid %d) does not answer on %s: %w", daemon.PID, c.Addr, err)
+	case errors.Is(err, errWantsToken):
+		return nil, err
+	case isNetErr && netErr.Op == "dial":
+		return nil, fmt.Errorf("%w on %s", ErrNoDaemon, c.Addr)
+	case err != nil:
+		return nil, fmt.Errorf("%w: another program listens on %s (%w)", ErrNoDaemon, c.Addr, err)
+	}
+	if owned && !c.Owned() && c.Health.PID == daemon.PID {
+		if c.token, err = t.Dir.Token(); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Client) checkHealth(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
+	defer cancel()
+	if err := c.Get(ctx, "/health", &c.Health); err != nil {
+		return err
+	}
+	if c.Health.Service != "amp" {
+		return errors.New("its /health is not amp's")
+	}
+	return nil
+}
+
+// Owned reports whether the daemon is the data folder's, and so gets its token.
+func (c *Client) Owned() bool { return c.token != "" }
+
+// Get decodes the JSON at path into answer.
+func (c *Client) Get(ctx context.Context, path string, answer any) error {
+	return c.do(ctx, http.MethodGet, path, answer)
+}
+
+// Shutdown asks the daemon to stop, and does not wait for that.
+func (c *Client) Shutdown(ctx context.Context) error {
+	return c.do(ctx, http.MethodPost, "/api/shutdown", nil)
+}
+
+func (c *Client) do(ctx context.Context, method, path string, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+c.Addr+path, nil)
+	if err != nil {
+		return err
+	}
+	request.Header = c.header()
+	response, err := c.http.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return c.refusal(response)
+	}
+	if answer == nil {
+		return nil
+	}
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(answer); err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
+}
+
+func (c *Client) header() http.Header {
+	if !c.Owned() {
+		return http.Header{}
+	}
+	return http.Header{"Authorization": {"Bearer " + c.token}}
+}
+
+// refusal explains an answer that is no success.
+func (c *Client) refusal(response *http.Response) error {
+	if !c.Owned() && strings.Contains(response.Header.Get("WWW-Authenticate"), `realm="amp"`) {
+		return fmt.Errorf("the amp on %s %w", c.Addr, errWantsToken)
+	}
+	var body struct{ Error string }
+	if json.NewDecoder(io.LimitReader(response.Body, 4096)).Decode(&body) != nil || body.Error == "" {
+		return fmt.Errorf("%s answered %s", c.Addr, response.Status)
+	}
+	return fmt.Errorf("%s answered %s: %s", c.Addr, response.Status, body.Error)
+}
+
+func portOf(addr string) string {
+	_, port, _ := net.SplitHostPort(addr)
+	return port
+}
+
+// dialable turns an address that means every interface into loopback.
+func dialable(addr string) string {
+	host, port, _ := net.SplitHostPort(addr)
+	if ip, err := netip.ParseAddr(host); host == "" || err == nil && ip.IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return addr
+}

@@ -1,0 +1,99 @@
+// Package settings fills a configuration struct from a YAML file, the
+// environment and flags, each overriding the one before.
+//
+// The keys are the struct's koanf tags and the keys of its default maps, so a
+// new setting needs only a new field. A field whose name ends in Dir, File,
+// Path or Roots holds paths: "~" is expanded in it, and it is made absolute.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/knadh/koanf/v2"
+)
+
+const variablePrefix = "AMP_"
+
+// Sources are the places that settings come from.
+type Sources struct {
+	// File is the YAML file. It may be missing unless FileRequired is set.
+	File         string
+	FileRequired bool
+	// Getenv reads the environment. An empty variable counts as unset.
+	Getenv func(name string) string
+	// Flags maps keys to the text given for them on the command line.
+	Flags map[string]string
+	// Home is what "~" stands for.
+	Home string
+}
+
+// Load returns defaults with every source applied. An error names the source
+// and the key.
+func Load[Config any](defaults Config, from Sources) (Config, error) {
+	l := loader{schema: schemaOf(defaults), values: koanf.New("."), home: from.Home}
+	for key, setting := range l.settings {
+		if err := l.values.Set(key, setting.initial.Interface()); err != nil {
+			return defaults, fmt.Errorf("set default of %s: %w", key, err)
+		}
+	}
+	if err := l.readFile(from.File); err != nil && (from.FileRequired || !errors.Is(err, fs.ErrNotExist)) {
+		return defaults, fmt.Errorf("read %s: %w", from.File, err)
+	}
+	for _, key := range slices.Sorted(maps.Keys(l.settings)) {
+		for _, name := range variablesFor(key) {
+			if text := from.Getenv(name); text != "" {
+				if err := l.setText(key, text); err != nil {
+					return defaults, fmt.Errorf("read %s: %w", name, err)
+				}
+			}
+		}
+	}
+	for key, text := range from.Flags {
+		if err := l.setText(key, text); err != nil {
+			return defaults, fmt.Errorf("read flags: %w", err)
+		}
+	}
+
+	var config Config
+	if err := l.values.Unmarshal("", &config); err != nil {
+		return defaults, fmt.Errorf("apply settings: %w", err)
+	}
+	return config, nil
+}
+
+type loader struct {
+	schema
+	values *koanf.Koanf
+	home   string
+}
+
+// variablesFor names the variables that set key. No shell allows a hyphen in
+// a name, so it is written as an underscore or left out.
+func variablesFor(key string) []string {
+	name := variablePrefix + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+	return slices.Compact([]string{strings.ReplaceAll(name, "-", "_"), strings.ReplaceAll(name, "-", "")})
+}
+
+// setText sets key from a variable or a flag.
+func (l loader) setText(key, text string) error {
+	setting, known := l.settings[key]
+	if !known {
+		return l.unknown(key)
+	}
+	return l.set(key, setting.split(text), "")
+}
+
+// set stores the value that texts spell. Relative paths start from dir, or
+// from the working directory if dir is empty.
+func (l loader) set(key string, texts []string, dir string) error {
+	value, err := l.settings[key].parse(texts, l.home, dir)
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return l.values.Set(key, value)
+}
