@@ -1,1 +1,670 @@
 openapi: 3.0.3
+info:
+  title: amp (Agent Monitor Proxy)
+  version: "1"
+  description: What the AI coding agents on this machine are doing. New fields and types of event may be added.
+  license: {name: MIT}
+servers:
+  - url: http://localhost:9527
+# On loopback a read needs no token, unless server.auth is "all".
+security: [{}, {bearer: []}]
+paths:
+  /:
+    get:
+      operationId: root
+      summary: The WebSocket feed or, without an upgrade, a list of routes
+      security: [{}, {bearer: []}, {queryToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/instance"
+        - $ref: "#/components/parameters/agent"
+        - $ref: "#/components/parameters/type"
+        - $ref: "#/components/parameters/since"
+      responses:
+        "101":
+          description: One Event in each text frame, the first of them init unless a resume succeeds.
+        "200":
+          description: A list of routes.
+          content:
+            text/plain:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "503": {$ref: "#/components/responses/TooManySubscribers"}
+        default: {$ref: "#/components/responses/Refused"}
+  /ws:
+    get:
+      operationId: websocket
+      summary: The WebSocket feed
+      security: [{}, {bearer: []}, {queryToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/instance"
+        - $ref: "#/components/parameters/agent"
+        - $ref: "#/components/parameters/type"
+        - $ref: "#/components/parameters/since"
+      responses:
+        "101":
+          description: One Event in each text frame, the first of them init unless a resume succeeds.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "503": {$ref: "#/components/responses/TooManySubscribers"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/events:
+    get:
+      operationId: streamEvents
+      summary: The feed as server-sent events
+      security: [{}, {bearer: []}, {queryToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/instance"
+        - $ref: "#/components/parameters/agent"
+        - $ref: "#/components/parameters/type"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/lastEventId"
+        - $ref: "#/components/parameters/init"
+      responses:
+        "200":
+          description: For each Event an id line with its seq, and a data line with its JSON.
+          content:
+            text/event-stream:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "503": {$ref: "#/components/responses/TooManySubscribers"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/instances:
+    get:
+      operationId: listInstances
+      summary: The running instances
+      parameters:
+        - $ref: "#/components/parameters/instance"
+        - $ref: "#/components/parameters/agent"
+        - $ref: "#/components/parameters/resources"
+      responses:
+        "200":
+          description: In the order of discovery.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Instance"}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/instances/{id}:
+    get:
+      operationId: getInstance
+      summary: One running instance
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/resources"
+      responses:
+        "200":
+          description: The instance.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Instance"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/instances/{id}/stats:
+    get:
+      operationId: getStats
+      summary: A running instance's totals
+      parameters:
+        - $ref: "#/components/parameters/id"
+      responses:
+        "200":
+          description: The totals.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Stats"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/instances/{id}/events:
+    get:
+      operationId: listEvents
+      summary: The recent events of an instance, running or lost
+      security: [{}, {bearer: []}, {queryToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/type"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/lastEventId"
+        - $ref: "#/components/parameters/init"
+      responses:
+        "200":
+          description: Oldest first, or a feed for a client that accepts text/event-stream.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Event"}}
+            text/event-stream:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        "503": {$ref: "#/components/responses/TooManySubscribers"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/summary:
+    get:
+      operationId: getSummary
+      summary: Totals over the running instances
+      responses:
+        "200":
+          description: The totals.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Summary"}
+        default: {$ref: "#/components/responses/Refused"}
+  /health:
+    get:
+      operationId: getHealth
+      summary: Whether amp is running
+      description: Answers every method alike.
+      responses:
+        "200":
+          description: It is.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Health"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/doctor:
+    get:
+      operationId: getDoctor
+      summary: What amp found and what it skipped
+      responses:
+        "200":
+          description: The findings.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Doctor"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/openapi.yaml:
+    get:
+      operationId: getOpenAPIYAML
+      summary: This document
+      responses:
+        "200":
+          description: As YAML.
+          content:
+            application/yaml:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/openapi.json:
+    get:
+      operationId: getOpenAPIJSON
+      summary: This document
+      responses:
+        "200":
+          description: As JSON.
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/shutdown:
+    post:
+      operationId: shutdown
+      summary: Stop the daemon
+      security: [{bearer: []}]
+      responses:
+        "200":
+          description: It is stopping.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/OK"}
+        default: {$ref: "#/components/responses/Refused"}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: What "amp token" prints.}
+    queryToken: {type: apiKey, in: query, name: token, description: The same token where a browser cannot set a header.}
+  parameters:
+    id:
+      name: id
+      in: path
+      required: true
+      description: An instance id, or an unambiguous prefix of one.
+      schema: {type: string}
+    instance:
+      name: instance
+      in: query
+      explode: false
+      description: Only these whole instance ids.
+      schema: {type: array, maxItems: 256, items: {type: string}}
+    agent:
+      name: agent
+      in: query
+      explode: false
+      description: Only instances of these agent types.
+      schema: {type: array, maxItems: 256, items: {type: string}}
+    type:
+      name: type
+      in: query
+      explode: false
+      description: Only these types of event.
+      schema: {type: array, maxItems: 256, items: {type: string}}
+    since:
+      name: since
+      in: query
+      description: Only the events after this seq.
+      schema: {type: integer, format: int64, minimum: 0}
+    lastEventId:
+      name: Last-Event-ID
+      in: header
+      description: Takes the place of since.
+      schema: {type: integer, format: int64, minimum: 0}
+    limit:
+      name: limit
+      in: query
+      description: The latest so many events or, with since, the first so many. 0 is all.
+      schema: {type: integer, minimum: 0, default: 1000}
+    init:
+      name: init
+      in: query
+      description: Open the feed with an init event.
+      schema: {type: boolean, default: false}
+    resources:
+      name: resources
+      in: query
+      description: Sample CPU and memory.
+      schema: {type: boolean, default: false}
+  responses:
+    BadRequest:
+      description: A parameter is bad, and the error names it.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    NotFound:
+      description: There is no such instance.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Ambiguous:
+      description: The prefix begins several ids.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    TooManySubscribers:
+      description: The limit of open feeds is reached.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Refused:
+      description: 401 for a missing token, 403 for a foreign Host or Origin, or another failure.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+  schemas:
+    Event:
+      oneOf:
+        - {$ref: "#/components/schemas/InitEvent"}
+        - {$ref: "#/components/schemas/InstanceDiscoveredEvent"}
+        - {$ref: "#/components/schemas/InstanceLostEvent"}
+        - {$ref: "#/components/schemas/StateChangeEvent"}
+        - {$ref: "#/components/schemas/MessageEvent"}
+        - {$ref: "#/components/schemas/ToolCallEvent"}
+        - {$ref: "#/components/schemas/ToolResultEvent"}
+        - {$ref: "#/components/schemas/TokenUsageEvent"}
+        - {$ref: "#/components/schemas/CompletedEvent"}
+        - {$ref: "#/components/schemas/ErrorEvent"}
+        - {$ref: "#/components/schemas/QuotaEvent"}
+      discriminator:
+        propertyName: type
+        mapping:
+          init: "#/components/schemas/InitEvent"
+          instance_discovered: "#/components/schemas/InstanceDiscoveredEvent"
+          instance_lost: "#/components/schemas/InstanceLostEvent"
+          state_change: "#/components/schemas/StateChangeEvent"
+          message: "#/components/schemas/MessageEvent"
+          tool_call: "#/components/schemas/ToolCallEvent"
+          tool_result: "#/components/schemas/ToolResultEvent"
+          token_usage: "#/components/schemas/TokenUsageEvent"
+          completed: "#/components/schemas/CompletedEvent"
+          error: "#/components/schemas/ErrorEvent"
+          quota: "#/components/schemas/QuotaEvent"
+    Envelope:
+      description: What every event has.
+      type: object
+      required: [seq, timestamp]
+      properties:
+        seq: {type: integer, format: int64, description: "Rises by one with each event, and is higher after a restart."}
+        instanceId: {type: string}
+        sessionId: {type: string}
+        timestamp: {$ref: "#/components/schemas/Millis"}
+    InitEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [init]}
+        data: {$ref: "#/components/schemas/Snapshot"}
+    InstanceDiscoveredEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [instance_discovered]}
+        data: {$ref: "#/components/schemas/Instance"}
+    InstanceLostEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [instance_lost]}
+        data: {$ref: "#/components/schemas/InstanceLost"}
+    StateChangeEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [state_change]}
+        data: {$ref: "#/components/schemas/StateChange"}
+    MessageEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [message]}
+        data: {$ref: "#/components/schemas/Message"}
+    ToolCallEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [tool_call]}
+        data: {$ref: "#/components/schemas/ToolCall"}
+    ToolResultEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [tool_result]}
+        data: {$ref: "#/components/schemas/ToolCall"}
+    TokenUsageEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [token_usage]}
+        data: {$ref: "#/components/schemas/TokenUsage"}
+    CompletedEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [completed]}
+        data: {$ref: "#/components/schemas/Completion"}
+    ErrorEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [error]}
+        data: {$ref: "#/components/schemas/AgentError"}
+    QuotaEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [quota]}
+        data: {$ref: "#/components/schemas/Quota"}
+    Millis: {type: integer, format: int64, description: Unix milliseconds.}
+    State: {type: string, enum: [idle, thinking, executing, waiting, completed, stopped]}
+    Reason: {type: string, enum: [permission, question, halted, interrupted, failed]}
+    AgentKind: {type: string, enum: [cli, app]}
+    Snapshot:
+      description: The instances as they stood after the event's seq.
+      type: object
+      required: [instances, summary]
+      properties:
+        instances: {type: array, items: {$ref: "#/components/schemas/Instance"}}
+        summary: {$ref: "#/components/schemas/Summary"}
+    Instance:
+      description: One running agent.
+      type: object
+      required: [id, type, kind, displayName, state, stateChangedAt, stats, currentTaskTokens, session, discoveredAt, lastActivityAt]
+      properties:
+        id: {type: string}
+        type: {type: string}
+        kind: {$ref: "#/components/schemas/AgentKind"}
+        displayName: {type: string}
+        pid: {type: integer, format: int64}
+        projectPath: {type: string}
+        sessionId: {type: string}
+        watchPath: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        guessed: {type: boolean, description: "The state is inferred from weak signs."}
+        stateChangedAt: {$ref: "#/components/schemas/Millis"}
+        title: {type: string}
+        branch: {type: string}
+        model: {type: string}
+        version: {type: string}
+        activity: {type: string, description: "The tool call that is running or asking for permission."}
+        subagents: {type: array, items: {$ref: "#/components/schemas/Subagent"}}
+        context: {$ref: "#/components/schemas/Context"}
+        terminal: {$ref: "#/components/schemas/Terminal"}
+        resources: {$ref: "#/components/schemas/Resources"}
+        stats: {$ref: "#/components/schemas/Stats"}
+        currentTaskTokens: {$ref: "#/components/schemas/Bucket"}
+        session: {$ref: "#/components/schemas/Conversation"}
+        discoveredAt: {$ref: "#/components/schemas/Millis"}
+        lastActivityAt: {$ref: "#/components/schemas/Millis"}
+    Usage:
+      description: Tokens in disjoint buckets, and their cost.
+      type: object
+      required: [inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens, reasoningTokens, totalTokens, costUsd, costKnown]
+      properties:
+        inputTokens: {type: integer, format: int64, description: "Uncached input."}
+        cacheReadTokens: {type: integer, format: int64}
+        cacheWriteTokens: {type: integer, format: int64}
+        outputTokens: {type: integer, format: int64}
+        reasoningTokens: {type: integer, format: int64, description: "Part of outputTokens."}
+        totalTokens: {type: integer, format: int64, description: "Input, cache read, cache write and output."}
+        costUsd: {type: number, nullable: true, description: "Null when nothing could be priced."}
+        costKnown: {type: boolean, description: "False when costUsd leaves out a call."}
+    Stats:
+      description: An instance's totals, subagents included.
+      allOf: [{$ref: "#/components/schemas/Usage"}]
+      type: object
+      required: [usageKnown, promptTokens, completionTokens, toolCallCount, toolErrorCount, messageCount, requestCount, durationMs]
+      properties:
+        usageKnown: {type: boolean, description: "False when a model call came with no usage."}
+        promptTokens: {type: integer, format: int64}
+        completionTokens: {type: integer, format: int64}
+        toolCallCount: {type: integer, format: int64}
+        toolErrorCount: {type: integer, format: int64}
+        messageCount: {type: integer, format: int64}
+        requestCount: {type: integer, format: int64, description: "Model calls."}
+        durationMs: {type: integer, format: int64}
+    Bucket:
+      description: Tokens as prompt and completion.
+      type: object
+      required: [promptTokens, completionTokens, totalTokens]
+      properties:
+        promptTokens: {type: integer, format: int64, description: "Includes cache reads and writes."}
+        completionTokens: {type: integer, format: int64}
+        totalTokens: {type: integer, format: int64}
+        cachedPromptTokens: {type: integer, format: int64}
+        reasoningTokens: {type: integer, format: int64}
+        updatedAt: {$ref: "#/components/schemas/Millis"}
+    Conversation:
+      description: The last 100 messages and 200 tool calls, oldest first.
+      type: object
+      required: [id, startTime, lastActivity, messages, toolCalls]
+      properties:
+        id: {type: string}
+        startTime: {$ref: "#/components/schemas/Millis"}
+        lastActivity: {$ref: "#/components/schemas/Millis"}
+        messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
+        toolCalls: {type: array, items: {$ref: "#/components/schemas/ToolCall"}}
+    Subagent:
+      type: object
+      required: [id, state, totalTokens, startedAt]
+      properties:
+        id: {type: string}
+        parent: {type: string}
+        role: {type: string}
+        title: {type: string}
+        model: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        totalTokens: {type: integer, format: int64}
+        startedAt: {$ref: "#/components/schemas/Millis"}
+    Context:
+      description: How full the model's context was at the latest request.
+      type: object
+      required: [usedTokens]
+      properties:
+        usedTokens: {type: integer, format: int64}
+        windowTokens: {type: integer, format: int64}
+        percent: {type: number}
+        guessed: {type: boolean}
+    Terminal:
+      type: object
+      properties:
+        tty: {type: string}
+        tmux: {type: string, description: "The pane, as a tmux target."}
+    Resources:
+      description: What a process and its descendants use.
+      type: object
+      required: [cpuPercent, memoryBytes, processes]
+      properties:
+        cpuPercent: {type: number, description: "100 is one busy core."}
+        memoryBytes: {type: integer, format: int64}
+        processes: {type: integer, format: int64}
+    Summary:
+      description: Totals over the running instances.
+      allOf: [{$ref: "#/components/schemas/Usage"}]
+      type: object
+      required: [totalInstances, activeInstances, totalToolCalls, totalMessages, byType, byState]
+      properties:
+        totalInstances: {type: integer, format: int64}
+        activeInstances: {type: integer, format: int64, description: "Neither completed nor stopped."}
+        totalToolCalls: {type: integer, format: int64}
+        totalMessages: {type: integer, format: int64}
+        byType: {type: object, additionalProperties: {$ref: "#/components/schemas/TypeSummary"}}
+        byState: {type: object, additionalProperties: {type: integer, format: int64}, description: "Every state, zeros included."}
+    TypeSummary:
+      type: object
+      required: [count, tokens]
+      properties:
+        count: {type: integer, format: int64}
+        tokens: {type: integer, format: int64}
+    InstanceLost:
+      type: object
+      required: [type, displayName, reason, stats]
+      properties:
+        type: {type: string}
+        displayName: {type: string}
+        reason: {type: string}
+        stats: {$ref: "#/components/schemas/Stats"}
+    StateChange:
+      type: object
+      required: [previousState, newState, agentType, agentKind, currentTaskTokens]
+      properties:
+        previousState: {$ref: "#/components/schemas/State"}
+        newState: {$ref: "#/components/schemas/State"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        guessed: {type: boolean}
+        activity: {type: string}
+        agentType: {type: string}
+        agentKind: {$ref: "#/components/schemas/AgentKind"}
+        project: {type: string}
+        currentTaskTokens: {$ref: "#/components/schemas/Bucket"}
+    Message:
+      type: object
+      required: [role, contentPreview, timestamp]
+      properties:
+        role: {type: string, enum: [user, assistant, system]}
+        contentPreview: {type: string}
+        timestamp: {$ref: "#/components/schemas/Millis"}
+    ToolCall:
+      description: A call and its result have the same id.
+      type: object
+      required: [name, inputPreview, timestamp, status]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        inputPreview: {type: string}
+        summary: {type: string}
+        subagent: {type: string}
+        timestamp: {$ref: "#/components/schemas/Millis"}
+        status: {type: string, enum: [pending, success, error]}
+        outcome: {type: string, enum: [succeeded, failed, interrupted, denied]}
+        durationMs: {type: integer, format: int64}
+        exitCode: {type: integer, format: int64}
+        outputPreview: {type: string}
+    TokenUsage:
+      description: What one model call added, or a correction to it.
+      allOf: [{$ref: "#/components/schemas/Usage"}]
+      type: object
+      required: [settlementId, settledTokens, reason]
+      properties:
+        settlementId: {type: string, description: "Different in every event."}
+        settledTokens: {$ref: "#/components/schemas/Bucket"}
+        reason: {type: string}
+        model: {type: string}
+        requestId: {type: string}
+        purpose: {type: string}
+        subagent: {type: string}
+    Completion:
+      type: object
+      required: [reason, agentType, durationMs, usage]
+      properties:
+        reason: {type: string}
+        session_id: {type: string}
+        agentType: {type: string}
+        durationMs: {type: integer, format: int64}
+        usage: {$ref: "#/components/schemas/Usage"}
+    AgentError:
+      description: A failure that an agent met.
+      type: object
+      required: [message, fatal]
+      properties:
+        message: {type: string}
+        fatal: {type: boolean, description: "It ended the turn."}
+        subagent: {type: string}
+    Quota:
+      description: How much of a provider's rate limits is used.
+      type: object
+      required: [provider, windows]
+      properties:
+        provider: {type: string}
+        plan: {type: string}
+        windows: {type: array, items: {$ref: "#/components/schemas/QuotaWindow"}}
+    QuotaWindow:
+      type: object
+      required: [windowMinutes, usedPercent]
+      properties:
+        windowMinutes: {type: integer, format: int64}
+        usedPercent: {type: number}
+        resetsAt: {$ref: "#/components/schemas/Millis"}
+    Health:
+      type: object
+      required: [status, timestamp, service, version, pid, uptime]
+      properties:
+        status: {type: string, enum: [ok]}
+        timestamp: {$ref: "#/components/schemas/Millis"}
+        service: {type: string, enum: [amp]}
+        version: {type: string}
+        pid: {type: integer, format: int64}
+        uptime: {type: integer, format: int64, description: "Seconds."}
+        label: {type: string}
+    Doctor:
+      type: object
+      required: [findings]
+      properties:
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+    Finding:
+      type: object
+      required: [subject, problem, message]
+      properties:
+        subject: {type: string}
+        problem: {type: boolean}
+        message: {type: string}
+        advice: {type: string}
+    OK:
+      type: object
+      required: [ok]
+      properties:
+        ok: {type: boolean}
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+        matches: {type: array, items: {type: string}, description: "The ids that an ambiguous prefix begins."}
