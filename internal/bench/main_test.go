@@ -1,0 +1,75 @@
+//go:build bench && linux
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+)
+
+var (
+	ampPath = flag.String("amp", "", "the amp binary")
+	window  = flag.Duration("window", 2*time.Minute, "how long the idle and fan-out benchmarks measure")
+)
+
+// standInVariable makes this binary the process of a pretend agent.
+const standInVariable = "BENCH_STAND_IN"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(standInVariable) != "" {
+		time.Sleep(24 * time.Hour)
+		return
+	}
+	flag.Parse()
+	if os.Getenv("ISOLATED_HOME") == "" || *ampPath == "" {
+		fmt.Fprintln(os.Stderr, "amp would watch this machine's processes: start the benchmarks with internal/bench/run")
+		os.Exit(2)
+	}
+	m.Run()
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+// launch starts a process that ends with the benchmark.
+func launch(b *testing.B, cmd *exec.Cmd) int {
+	b.Helper()
+	must(b, cmd.Start())
+	b.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	return cmd.Process.Pid
+}
+
+func eventually(b *testing.B, what string, holds func() bool) {
+	b.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// percentile is in milliseconds.
+func percentile(samples []time.Duration, p int) float64 {
+	slices.Sort(samples)
+	return samples[(len(samples)-1)*p/100].Seconds() * 1000
+}
+
+// report shows figures by unit, in place of the time that the benchmark took.
+func report(b *testing.B, figures map[string]float64) {
+	b.ReportMetric(0, "ns/op")
+	for unit, figure := range figures {
+		b.ReportMetric(figure, unit)
+	}
+}
