@@ -102,27 +102,27 @@ func (a *app) loadConfig() (amp.Config, error) {
 // being seen or stopped.
 func (a *app) clientConfig() (amp.Config, error) {
 	cfg, err := a.loadConfig()
-	if err == nil {
-		return cfg, nil
+	if err == nil || a.flags.Changed("config") {
+		return cfg, err
 	}
-	fallback := a.configWithoutFile()
-	if _, running := datadir.Dir(fallback.DataDir).Running(); !running || a.flags.Changed("config") {
+	cfg, ok := a.salvageConfig()
+	if !ok || cfg.DataDir == "" || !datadir.Dir(cfg.DataDir).Locked() {
 		return cfg, err
 	}
 	a.warnf("warning: %v", err)
-	return fallback, nil
+	return cfg, nil
 }
 
-// configWithoutFile is the defaults with what else can be applied to them.
-func (a *app) configWithoutFile() amp.Config {
+// salvageConfig is loadConfig without its checks, and without a file that
+// cannot be read. It fails if a variable cannot be.
+func (a *app) salvageConfig() (cfg amp.Config, ok bool) {
 	sources := a.sources()
-	sources.File, sources.FileRequired = "", false
 	cfg, err := settings.Load(defaultConfig(), sources)
 	if err != nil {
-		sources.Getenv = func(string) string { return "" }
-		cfg, _ = settings.Load(defaultConfig(), sources)
+		sources.File, sources.FileRequired = "", false
+		cfg, err = settings.Load(defaultConfig(), sources)
 	}
-	return cfg
+	return cfg, err == nil
 }
 
 func (a *app) target(cfg amp.Config) client.Target {

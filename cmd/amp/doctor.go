@@ -69,8 +69,11 @@ func (a *app) examine(ctx context.Context) report {
 	r := report{Usable: true}
 	cfg, err := a.loadConfig()
 	if err != nil {
-		r.fail("config", err, "Correct it. The rest of this report leaves the file out.")
-		cfg = a.configWithoutFile()
+		r.fail("config", err, "Correct it. The rest of this report may not reflect your settings.")
+		var ok bool
+		if cfg, ok = a.salvageConfig(); !ok || cfg.Validate() != nil {
+			return r
+		}
 	} else if _, err := os.Stat(a.configFile()); err == nil {
 		r.note("config", "read "+a.configFile(), "")
 	} else {
@@ -91,10 +94,9 @@ func (a *app) examine(ctx context.Context) report {
 	default:
 		r.fail("daemon", err, "")
 	}
-	// A monitor is refused only for settings that are reported above.
 	if monitor, err := amp.New(cfg, a.options...); err == nil {
 		r.Findings = append(r.Findings, monitor.Diagnose(ctx)...)
-	} else if r.Usable {
+	} else {
 		r.fail("config", err, "")
 	}
 	return r

@@ -102,6 +102,7 @@ func rootCommand(app *app) *cobra.Command {
 		eventsCommand(app),
 		waitCommand(app),
 		doctorCommand(app),
+		demoCommand(app),
 		tokenCommand(app),
 		versionCommand(app),
 	)

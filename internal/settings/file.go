@@ -77,6 +77,9 @@ func (l loader) readNode(key string, node *yaml.Node, dir string) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(section)) {
+		if join(key, name) == key {
+			return l.unknown(name) // It has no name, and would stand for its own section.
+		}
 		if err := l.readNode(join(key, name), new(section[name]), dir); err != nil {
 			return err
 		}

@@ -1,0 +1,148 @@
+package settings
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp"
+)
+
+// load reads file as dir/config.yaml, with dir/home as the home folder.
+func load(t *testing.T, dir, file string, env, flags map[string]string) (amp.Config, error) {
+	t.Helper()
+	path := filepath.Join(dir, "config.yaml")
+	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	getenv := func(name string) string { return env[name] }
+	return Load(amp.DefaultConfig(), Sources{File: path, Getenv: getenv, Flags: flags, Home: filepath.Join(dir, "home")})
+}
+
+func TestSourcesChangeOnlyWhatTheyName(t *testing.T) {
+	dir := t.TempDir()
+	in := func(name string) string { return filepath.Join(dir, name) }
+	port := func(n int) func(*amp.Config) { return func(c *amp.Config) { c.Server.Port = n } }
+	interval := func(d time.Duration) func(*amp.Config) { return func(c *amp.Config) { c.Discovery.Interval = d } }
+	roots := func(roots ...string) func(*amp.Config) {
+		return func(c *amp.Config) { c.Adapters["claude-code"] = amp.AdapterConfig{Enabled: true, Roots: roots} }
+	}
+	socket := func(c *amp.Config) { c.Adapters["codex"] = amp.AdapterConfig{Enabled: true, ControlSocket: true} }
+	nothing := func(*amp.Config) {}
+	type vars = map[string]string
+
+	for name, test := range map[string]struct {
+		file       string
+		env, flags vars
+		change     func(*amp.Config)
+	}{
+		"empty file":              {change: nothing},
+		"comments only":           {file: "# none yet\n", change: nothing},
+		"keys with no value":      {file: "server:\n  port:\nadapters:\n  codex:\n", change: nothing},
+		"file":                    {file: "server:\n  port: 1\n", change: port(1)},
+		"environment over file":   {file: "server: {port: 1}", env: vars{"AMP_SERVER_PORT": "2"}, change: port(2)},
+		"flag over environment":   {env: vars{"AMP_SERVER_PORT": "2"}, flags: vars{"server.port": "3"}, change: port(3)},
+		"unknown variables":       {env: vars{"AMP_API_KEY": "x", "AMP_SERVER": "x", "AMP_SERVER_PORT": ""}, change: nothing},
+		"BOM, CRLF, blank lines":  {file: "\ufeff\r\nserver:\r\n\r\n  port: 1 \r\n", change: port(1)},
+		"document markers":        {file: "---\nserver: {port: 1}\n---\n", change: port(1)},
+		"dotted key":              {file: `server.port: "1"`, change: port(1)},
+		"duration":                {file: "discovery: {interval: 1m30s}", change: interval(90 * time.Second)},
+		"bare milliseconds":       {file: "discovery: {interval: 2500}", change: interval(2500 * time.Millisecond)},
+		"variable's milliseconds": {env: vars{"AMP_DISCOVERY_INTERVAL": "250"}, change: interval(250 * time.Millisecond)},
+		"part of an adapter":      {file: "adapters: {codex: {controlSocket: yes}}", change: socket},
+		"adapter's variable":      {env: vars{"AMP_ADAPTERS_CODEX_CONTROLSOCKET": "true"}, change: socket},
+		"paths":                   {file: "adapters: {claude-code: {roots: [~/a, b]}}", change: roots(in("home/a"), in("b"))},
+		"one path for a list":     {file: "adapters:\n  claude-code:\n    roots: a,b\n", change: roots(in("a,b"))},
+		"hyphen left out":         {env: vars{"AMP_ADAPTERS_CLAUDECODE_ROOTS": "~/a, ~"}, change: roots(in("home/a"), in("home"))},
+		"hyphen as underscore": {
+			env:    vars{"AMP_ADAPTERS_CLAUDE_CODE_ROOTS": in("a") + string(os.PathListSeparator) + in("b")},
+			change: roots(in("a"), in("b")),
+		},
+		"origins keep their colons": {
+			env:    vars{"AMP_SERVER_ALLOWEDORIGINS": "https://a.example:1,https://b.example"},
+			change: func(c *amp.Config) { c.Server.AllowedOrigins = []string{"https://a.example:1", "https://b.example"} },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want := amp.DefaultConfig()
+			test.change(&want)
+			got, err := load(t, dir, test.file, test.env, test.flags)
+			if err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("got %+v, %v\nwant %+v", got, err, want)
+			}
+		})
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for file, want := range map[string]string{
+		"server: {prot: 1}":                    `unknown key "server.prot"; the nearest known one is "server.port"`,
+		"sever:":                               `nearest known one is "server"`,
+		"port: 1":                              `nearest known one is "server.port"`,
+		"data_dir: x":                          `nearest known one is "dataDir"`,
+		"server: {allowedorigins: []}":         `nearest known one is "server.allowedOrigins"`,
+		"adapters: {claude: {enabled: false}}": `nearest known one is "adapters.claude-code"`,
+		"adapters: {codex: {root: x}}":         `nearest known one is "adapters.codex.roots"`,
+		`"": {port: 1}`:                        `unknown key`,
+		"&loop {\"\": *loop}":                  `unknown key`,
+		"\nserver: {port: high}":               `line 2: server.port: "high" is not a whole number`,
+		"server: {port: 1.5}":                  `server.port: "1.5" is not a whole number`,
+		"server: {port: [1]}":                  `server.port: expected a single value`,
+		"server: {enabled: maybe}":             `server.enabled: "maybe" is not true or false`,
+		"server: 9527":                         `server: expected indented "key: value" lines`,
+		"discovery: {interval: soon}":          `discovery.interval: "soon" is not a duration`,
+		"adapters: {codex: {roots: {a: b}}}":   `adapters.codex.roots: expected a list`,
+		"server: {port: 1, port: 2}":           `"port" already defined`,
+		"just words":                           `expected "key: value" lines`,
+		"server:\n\tport: 1":                   `line 2`,
+		strings.Repeat("#", maxFileBytes+1):    `limit of 64 KiB`,
+	} {
+		_, err := load(t, t.TempDir(), file, nil, nil)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.yaml") {
+			t.Errorf("%.40q: got %v, want %s", file, err, want)
+		}
+	}
+	_, err := load(t, t.TempDir(), "", map[string]string{"AMP_SERVER_PORT": "x"}, nil)
+	if err == nil || !strings.Contains(err.Error(), "AMP_SERVER_PORT: server.port") {
+		t.Errorf("bad variable: %v", err)
+	}
+}
+
+func TestOnlyARequiredFileMustExist(t *testing.T) {
+	for _, required := range []bool{false, true} {
+		from := Sources{File: filepath.Join(t.TempDir(), "none.yaml"), FileRequired: required, Getenv: func(string) string { return "" }}
+		if _, err := Load(amp.DefaultConfig(), from); (err != nil) != required {
+			t.Errorf("required %v: %v", required, err)
+		}
+	}
+}
+
+func TestNewFieldNeedsNoCodeHere(t *testing.T) {
+	type config struct {
+		Budget    float64           `koanf:"budget"`
+		Upstreams map[string]string `koanf:"upstreams"`
+	}
+	env := map[string]string{"AMP_BUDGET": "1.5", "AMP_UPSTREAMS_A": "there"}
+	got, err := Load(config{Upstreams: map[string]string{"a": "", "b": "here"}}, Sources{Getenv: func(name string) string { return env[name] }})
+	if want := (config{1.5, map[string]string{"a": "there", "b": "here"}}); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestEveryKeyIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key := range schemaOf(amp.DefaultConfig()).settings {
+		if strings.HasPrefix(key, "adapters.") {
+			key = "adapters.<type>." + lastName(key)
+		}
+		if !strings.Contains(string(page), "`"+key+"`") {
+			t.Errorf("docs/configuration.md lacks %s", key)
+		}
+	}
+}
