@@ -88,7 +88,7 @@ func isPlaceholder(value string) bool {
 		name := base64URL.sample(value, 1, sampleSize)
 		return among(byteAt(value, 1), "{(") || name != "" && !strings.ContainsAny(name[:1], digits) && (strings.ToUpper(name) == name || !strings.ContainsAny(name, digits))
 	}
-	for _, prefix := range [...]string{"***", "...", "%s", "%v", "%q"} {
+	for _, prefix := range [...]string{"***", "...", "%s", "%v", "%q", "%r"} {
 		if strings.HasPrefix(value, prefix) {
 			return true
 		}
