@@ -66,22 +66,23 @@ func TestAgentsInOneFolderKeepTheirOwnSessionsAndTokens(t *testing.T) {
 		runs := []struct {
 			agent  agent
 			prompt string
-			pid    int
-		}{{claudePrint, "Task one", 0}, {claudePrint, "Task two", 0}, {codexExec, "Task three", 0}, {codexExec, "Task four", 0}}
+			*process
+		}{{claudePrint, "Task one", nil}, {claudePrint, "Task two", nil}, {codexExec, "Task three", nil}, {codexExec, "Task four", nil}}
 		allRunning := make(chan struct{})
 		for n, r := range runs {
 			m.provider.Script(r.prompt, scripted.Run("ls").HeldUntil(allRunning))
-			runs[n].pid = m.run(r.agent, r.prompt).pid()
+			runs[n].process = m.run(r.agent, r.prompt)
 			m.untilAsked(r.prompt)
 		}
 		for _, r := range runs {
-			i := amp.find(r.agent, r.pid)
+			i := amp.find(r.agent, r.pid())
 			i.reaches(event.Thinking, "")
 			equal(m, "session of "+r.prompt, i.now().SessionID, m.callsFor(r.prompt)[0].Session)
 		}
 		close(allRunning)
 		for _, r := range runs {
-			amp.find(r.agent, r.pid).exitsHavingUsed(m.callsFor(r.prompt))
+			r.succeeds()
+			amp.find(r.agent, r.pid()).exitsHavingUsed(m.callsFor(r.prompt))
 		}
 		amp.announcedOnly(len(runs))
 	})

@@ -15,9 +15,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/scripted"
 )
 
-// patience bounds every wait. It outlasts the minute for which Codex's daemon
-// keeps a thread that has no client.
-const patience = 90 * time.Second
+// patience bounds every wait.
+const patience = 45 * time.Second
 
 // job is a command that both agents run unasked, and that lasts until finishJob.
 const job = "./job"
