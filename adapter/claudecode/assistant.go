@@ -45,7 +45,7 @@ func (p *parser) assistant() {
 		p.endTurn(event.Failed, contentText(r.content))
 		return
 	}
-	if r.model == syntheticModel {
+	if r.model == syntheticModel || !l.message.IsObject() {
 		return
 	}
 	p.Fork.answeredIn(p.statedOrigin())

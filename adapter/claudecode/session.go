@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -58,13 +59,27 @@ func withModel(info event.SessionInfo, name string, promptTokens int64) event.Se
 	case long:
 		info.ContextWindow, info.ContextWindowGuessed = longWindow, false
 	case info.Model == "" || !strings.HasPrefix(model, info.Model):
-		info.ContextWindow, info.ContextWindowGuessed = standardWindow, true
+		info.ContextWindow, info.ContextWindowGuessed = usualWindow(model), true
 	}
 	if promptTokens > info.ContextWindow {
 		info.ContextWindow, info.ContextWindowGuessed = longWindow, true
 	}
 	info.Model = model
 	return info
+}
+
+// usualWindow guesses from a name such as claude-opus-5-6 or claude-3-5-haiku:
+// models have the long window from the fifth generation on.
+func usualWindow(model string) int64 {
+	for part := range strings.SplitSeq(model, "-") {
+		if generation, err := strconv.Atoi(part); err == nil {
+			if generation >= 5 {
+				return longWindow
+			}
+			break
+		}
+	}
+	return standardWindow
 }
 
 // startSubagent reports a subagent, with what the file beside its transcript
