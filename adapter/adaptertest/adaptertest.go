@@ -7,7 +7,11 @@
 package adaptertest
 
 import (
+	"testing"
+	"time"
+
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
 )
 
@@ -32,4 +36,46 @@ type Subject struct {
 	// Start starts a pretend agent in the project folder. It may become an
 	// instance at once, or only with its first prompt.
 	Start func(m *Machine, project string) (Agent, error)
+	// Usage is given to the agent for each model call. Set it where the agent
+	// reports other buckets than the default: Input, CacheRead, CacheWrite
+	// and Output.
+	Usage event.Tokens
+}
+
+// patience is how long a check waits for something that should happen.
+const patience = 20 * time.Second
+
+// checks are the promises of an adapter, by name.
+var checks = []struct {
+	name string
+	run  func(*rig)
+}{
+	{"IdentityIsWellFormed", checkIdentity},
+	{"EmptyHomeGivesNothing", checkEmptyHome},
+	{"DescriptorIsStable", checkDescriptor},
+	{"ExitLeavesNoGhost", checkExit},
+	{"KillLeavesNoGhost", checkKill},
+	{"ReusedPIDMakesNoGhost", checkReusedPID},
+	{"RecordsAreValidAndExact", checkRecords},
+	{"WatchDrainsWhenCancelled", checkDrain},
+	{"AgentFilesAreUnchanged", checkFilesUnchanged},
+	{"ArchiveEqualsWatch", checkArchiveEqualsWatch},
+	{"ImportResumesAfterEachStep", checkResumeAfterSteps},
+	{"ImportResumesAtEachLine", checkResumeAtLines},
+	{"UnfitCheckpointReadsAll", checkUnfitCheckpoint},
+	{"TurnGivesItsStatesAndEvents", checkTurn},
+	{"PermissionPromptIsWaiting", checkPermission},
+	{"InterruptedTurnIsIdle", checkInterrupt},
+	{"TwoInstancesShareAFolder", checkTwoInstances},
+	{"ReplayRebuildsAndPublishesNothing", checkReplay},
+}
+
+// Run checks each promise in a subtest, with a new adapter and machine. One
+// that needs a step or an optional interface that the subject lacks is
+// skipped. Every check also fails if the adapter leaves a goroutine behind.
+func Run(t *testing.T, s Subject) {
+	t.Helper()
+	for _, check := range checks {
+		t.Run(check.name, func(t *testing.T) { runCheck(t, s, patience, check.run) })
+	}
 }
