@@ -69,7 +69,7 @@ func dialControl(ctx context.Context, socket string) (*websocket.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", resolve(socket))
 		},
 	}}
-	conn, _, err := websocket.Dial(ctx, "ws://localhost/", &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // the library closes it
+	conn, _, err := websocket.Dial(ctx, "ws://localhost/", &websocket.DialOptions{HTTPClient: client})
 	if err != nil {
 		return nil, fmt.Errorf("connect to the daemon: %w", err)
 	}
