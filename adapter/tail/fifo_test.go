@@ -1,0 +1,31 @@
+//go:build unix
+
+package tail
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+func TestFIFOsAndDevicesDoNotBlock(t *testing.T) {
+	fifo := tempPath(t)
+	device := filepath.Join(filepath.Dir(fifo), "device.jsonl")
+	must(t, syscall.Mkfifo(fifo, 0o600))
+	symlink(t, os.DevNull, device)
+	for _, path := range []string{fifo, device} {
+		for _, err := range []error{NewLog(path, newEcho).Read(&sink{}), Import(t.Context(), path, nil, newEcho, &sink{})} {
+			if !errors.Is(err, errNotRegular) {
+				t.Errorf("reading %s = %v, want %v", path, err, errNotRegular)
+			}
+		}
+	}
+	wantStrings(t, walked(t, filepath.Dir(fifo)))
+
+	lines := followWatched(t, eventsOnly(), fifo)
+	must(t, os.Remove(fifo))
+	add(t, fifo, "a file now\n")
+	awaitLine(t, lines, "a file now")
+}
