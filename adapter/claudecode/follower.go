@@ -35,6 +35,8 @@ type follower struct {
 
 	held    []event.Record
 	working map[string]subagent
+	// delegated is set by any news of a subagent, and cleared by the watcher.
+	delegated bool
 	// repliedAt is the time of the root agent's reply, until more follows it.
 	repliedAt time.Time
 	caughtUp  bool
@@ -224,6 +226,7 @@ func (f *follower) noteReply(r event.Record) {
 
 // noteSubagent is false for the end of a subagent that is not working.
 func (f *follower) noteSubagent(r event.Record) bool {
+	f.delegated = true
 	s, working := f.working[r.Subagent]
 	switch {
 	case r.Kind == event.KindTurnEnd:

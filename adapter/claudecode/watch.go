@@ -20,6 +20,10 @@ const (
 	// exitWait is how long an instance that has removed its PID file is given
 	// to write its last lines.
 	exitWait = 500 * time.Millisecond
+	// handoverWait is how long an idle status must last to be believed after
+	// subagents have worked. Claude Code states idle for some milliseconds
+	// between a background subagent's end and the turn that takes its result.
+	handoverWait = 300 * time.Millisecond
 	// quietAfter is the silence after a reply that counts as the end of a
 	// turn, for versions that write neither a status nor a stop reason.
 	quietAfter = 15 * time.Second
@@ -34,6 +38,8 @@ type watcher struct {
 	session  *follower
 	// stated is the PID file whose status was reported last.
 	stated pidFile
+	// holdUntil is when an idle status that is being held back is due.
+	holdUntil time.Time
 	// lookedAt is when the session was last known to be the current one.
 	lookedAt time.Time
 }
@@ -53,7 +59,10 @@ func (a *Adapter) Watch(ctx context.Context, d adapter.Descriptor, out adapter.S
 	out.CaughtUp()
 	for {
 		var recheck <-chan time.Time
-		if w.isOlder() || (!w.session.found && w.instance.file.status != "idle") {
+		switch {
+		case !w.holdUntil.IsZero():
+			recheck = time.After(time.Until(w.holdUntil))
+		case w.isOlder(), !w.session.found && w.instance.file.status != "idle":
 			recheck = time.After(recheckEvery)
 		}
 		select {
@@ -62,6 +71,8 @@ func (a *Adapter) Watch(ctx context.Context, d adapter.Descriptor, out adapter.S
 		case <-ctx.Done():
 			w.awaitExit()
 			w.step()
+			w.session.delegated = false
+			w.reportStatus()
 			return nil
 		}
 		w.step()
@@ -120,14 +131,21 @@ func (w *watcher) follow(since time.Time) {
 
 func (w *watcher) reportStatus() {
 	file, last := w.instance.file, w.stated
+	holdUntil := cmp.Or(w.holdUntil, time.Now().Add(handoverWait))
+	w.holdUntil = time.Time{}
+	idle := file.stated().State == event.Idle
 	switch {
 	case file.status == "":
 		if replied := w.session.repliedAt; !replied.IsZero() && time.Since(replied) > quietAfter && w.isOlder() {
 			w.session.repliedAt = time.Time{}
 			w.emitStatus(event.Status{State: event.Idle, Basis: event.Guessed}, replied.Add(quietAfter))
 		}
-	case file.stated() != last.stated() || file.statusAt != last.statusAt || file.session != last.session:
+	case file.stated() == last.stated() && file.statusAt == last.statusAt && file.session == last.session:
+	case idle && w.session.delegated && last.status == "busy" && time.Now().Before(holdUntil):
+		w.holdUntil = holdUntil
+	default:
 		w.stated = file
+		w.session.delegated = w.session.delegated && !idle
 		w.emitStatus(file.stated(), cmp.Or(file.statusAt.Time(), time.Now()))
 	}
 }
