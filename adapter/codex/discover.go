@@ -71,7 +71,7 @@ func (a *Adapter) discover(ctx context.Context, host adapter.Host) ([]adapter.De
 	known, shown := s.instances, map[*instance]*thread{}
 	s.instances = map[string]*instance{}
 	for _, t := range s.oldestFirst() { // so that a TUI ends up with its newest
-		if !s.alive(t.host) || !s.isRoot(t) {
+		if !s.alive(t.host) || !s.isRoot(t, known) {
 			continue
 		}
 		name, started := strconv.Itoa(t.host.PID), t.host.StartedAt
@@ -79,7 +79,7 @@ func (a *Adapter) discover(ctx context.Context, host adapter.Host) ([]adapter.De
 			if s.deserted(t, known[t.id]) {
 				continue
 			}
-			name, started = t.id, slices.MaxFunc([]time.Time{t.loaded, t.left, started}, time.Time.Compare)
+			name, started = t.id, latest(t.loaded, t.left, started)
 		} else if t.host.role == headless && s.instances[name] != nil {
 			continue
 		}
@@ -100,13 +100,21 @@ func (a *Adapter) discover(ctx context.Context, host adapter.Host) ([]adapter.De
 
 func sameProcess(a, b adapter.Process) bool { return a.PID == b.PID && a.StartedAt.Equal(b.StartedAt) }
 
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
 // isRoot tells a person's thread from a subagent. Until its rollout says, a
 // thread that appears while its host is at work may be either.
-func (s *survey) isRoot(t *thread) bool {
+func (s *survey) isRoot(t *thread, instances map[string]*instance) bool {
 	if t.header.Thread != "" {
 		return !t.header.Helper
 	}
-	return t.shown || time.Since(t.loaded) > settleTime || !s.anyThread(func(other *thread) bool {
+	patience := settleTime
+	for _, i := range instances {
+		if i.host.PID == t.host.PID && i.busy.Load() {
+			patience = launchTime // a subagent starts its MCP servers first
+		}
+	}
+	return t.shown || time.Since(t.loaded) > patience || s.likelyClient(t) != nil || !s.anyThread(func(other *thread) bool {
 		return other != t && other.host == t.host && other.written().After(t.loaded.Add(-settleTime))
 	})
 }

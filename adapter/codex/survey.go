@@ -208,6 +208,8 @@ func (s *survey) probe(p *process, roots []string, table adapter.ProcessTable, n
 	if p.blind {
 		return
 	}
+	// A thread with no lock to date it was loaded some time after the last look.
+	earliest := latest(p.StartedAt, p.probed)
 	paths, err := table.OpenFiles(p.PID)
 	p.probed, p.blind = now, errors.Is(err, errors.ErrUnsupported)
 	if err != nil {
@@ -221,12 +223,7 @@ func (s *survey) probe(p *process, roots []string, table adapter.ProcessTable, n
 	for _, path := range p.open {
 		id := cmp.Or(lockThread(path), rolloutThread(path))
 		if s.threads[id] == nil && !hasLocks && rootOf(path, roots) != "" {
-			// With no lock to date it, it was loaded some time after the last look.
-			t := &thread{id: id, root: rootOf(path, roots), loaded: p.StartedAt, seen: now}
-			if s.anyThread(func(other *thread) bool { return other.host == p && other.seen.Before(now) }) {
-				t.loaded = s.last
-			}
-			s.threads[id] = t
+			s.threads[id] = &thread{id: id, root: rootOf(path, roots), loaded: earliest, seen: now}
 		}
 		t := s.threads[id]
 		if t == nil {

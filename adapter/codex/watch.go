@@ -25,6 +25,10 @@ type watcher struct {
 	followed []*followed
 	titles   *tail.Log
 	stated   statedStatus
+	// left is when the instance moved on from each thread, in case it comes back.
+	left map[string]time.Time
+	// spoke is when the latest record was emitted.
+	spoke time.Time
 }
 
 // A followed is a thread whose rollouts are being read.
@@ -45,7 +49,7 @@ func (a *Adapter) Watch(ctx context.Context, d adapter.Descriptor, out adapter.S
 	if !ok {
 		return errors.New("watch Codex: the descriptor is not from Discover")
 	}
-	w := &watcher{instance: i, out: out}
+	w := &watcher{instance: i, out: out, left: map[string]time.Time{}}
 	files := a.notifier.Watch()
 	defer files.Close()
 
@@ -65,7 +69,7 @@ func (a *Adapter) Watch(ctx context.Context, d adapter.Descriptor, out adapter.S
 		}
 		var again <-chan time.Time
 		if w.interpret(time.Now()) {
-			again = time.After(quietTime / 2)
+			again = time.After(min(max(time.Since(w.spoke), quietTime)/4, time.Second))
 		}
 		if first {
 			out.CaughtUp()
@@ -89,6 +93,8 @@ func (w *watcher) read() error {
 		if err := w.readThreads(); err != nil {
 			return err
 		}
+		w.left[w.target.thread] = time.Now()
+		next.loaded = latest(next.loaded, w.left[next.thread])
 		w.target, w.followed = next, []*followed{{id: next.thread}}
 		w.titles = tail.NewLog(w.titlesPath(), func() tail.Parser { return &titleParser{Thread: next.thread} })
 		w.out.Emit(event.Record{
@@ -170,6 +176,7 @@ func (w *watcher) Emit(records ...event.Record) {
 			w.follow(r.Subagent, r.Start)
 		}
 	}
+	w.spoke = time.Now()
 	w.out.Emit(records...)
 }
 

@@ -96,6 +96,31 @@ func TestWatchFollowsATUIToAnOldThreadAndReplaysItsPast(t *testing.T) {
 	f.await("session " + old + " Named")
 }
 
+func TestAThreadThatATUIComesBackToIsReplayed(t *testing.T) {
+	r := newRig(t)
+	p, first, f := r.session()
+	appendLines(t, r.rollout(first), meta(first, ""), lineAt(time.Now().Add(-time.Second), "event_msg", `"type":"user_message","message":"hi"`))
+	f.await("prompt hi")
+	second := newID(0)
+	p.load(second, meta(second, ""))
+	r.expect(p.name())
+	f.await("session " + second)
+
+	must(t, os.Remove(r.lock(second)))
+	r.expect(p.name())
+	f.await("session "+first, "prompt hi replayed")
+}
+
+func TestASlowSubagentIsNotTakenForANewThread(t *testing.T) {
+	r := newRig(t)
+	p := r.startAgo(time.Minute, "codex", "--no-daemon")
+	thread := newID(time.Minute)
+	p.load(thread, meta(thread, ""), started("1"))
+	r.watch(r.expect(p.name())[0])
+	p.load(newID(5 * time.Second))
+	equal(t, "thread", r.expect(p.name())[0].SessionID, thread)
+}
+
 func TestWatchFollowsAThreadToItsNewFile(t *testing.T) {
 	r := newRig(t)
 	p, thread, f := r.session()
