@@ -178,3 +178,13 @@ func TestLateResultDoesNotReopenATurn(t *testing.T) {
 		r.expect("tool_result +2")
 	})
 }
+
+func TestStoppedToolShowsThinkingOnlyIfTheTurnGoesOn(t *testing.T) {
+	withRig(t, func(r *rig) {
+		out := r.start(1)
+		out.Emit(prompt("p"), tool("t1"), result("t1", event.Denied))
+		r.expect("user >thinking tool_call >executing tool_result >thinking")
+		out.Emit(tool("t2"), result("t2", event.Interrupted), end("e", event.Interrupted))
+		r.expect("tool_call >executing tool_result >idle/interrupted")
+	})
+}

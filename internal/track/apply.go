@@ -27,8 +27,13 @@ func (in *instance) apply(c Change, m moment) {
 		in.lastActivity = m.at
 	}
 	in.tell(c, m)
-	if steers {
-		in.steer(c, m)
+	if !steers {
+		return
+	}
+	in.steer(c, m)
+	// The end of the turn usually comes with a tool that the user stopped, and
+	// no thinking lies between them. If it does not, settling shows the state.
+	if r.Kind != event.KindToolCall || (r.Outcome != event.Interrupted && r.Outcome != event.Denied) {
 		in.show(m)
 	}
 }

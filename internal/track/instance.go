@@ -108,8 +108,8 @@ func (in *instance) announce(now time.Time) {
 	if in.predates(in.turn.lastProgress) && !in.turn.statedBusy() {
 		// The last turn was another process's: this one has only resumed its session.
 		in.forgetTurn()
-		in.show(liveAt(now))
 	}
+	in.show(liveAt(now))
 	in.announced = true
 	in.tracker.announced = append(in.tracker.announced, in)
 	in.send(liveAt(now), event.InstanceDiscovered{Instance: in.view()})
@@ -125,6 +125,7 @@ func (in *instance) settleDue(now time.Time) time.Time {
 	}
 	in.announce(now)
 	in.settle(now)
+	in.show(liveAt(now))
 	return in.turn.deadline()
 }
 
