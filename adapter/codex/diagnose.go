@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 )
@@ -27,14 +28,12 @@ func (a *Adapter) Diagnose(ctx context.Context, host adapter.Host) []adapter.Fin
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	found, err := a.discover(ctx, host)
-	if err != nil {
+	if _, err := a.discover(ctx, host); err != nil {
 		return append(findings, adapter.Finding{Problem: true, Message: err.Error()})
 	}
-	findings = append(findings, adapter.Finding{Message: fmt.Sprintf("running sessions: %d", len(found))})
 	s := &a.survey
 	for _, pid := range slices.Sorted(maps.Keys(s.processes)) {
-		if finding := s.diagnoseProcess(s.processes[pid], a.options.ControlSocket); finding.Message != "" {
+		if finding := s.diagnoseProcess(s.processes[pid], a.roots(host), a.options.ControlSocket); finding.Message != "" {
 			findings = append(findings, finding)
 		}
 	}
@@ -63,19 +62,20 @@ func diagnoseSocket(ctx context.Context, socket string) adapter.Finding {
 	return adapter.Finding{Message: "the daemon answers on " + socket}
 }
 
-func (s *survey) diagnoseProcess(p *process, controlSocket bool) adapter.Finding {
+func (s *survey) diagnoseProcess(p *process, roots []string, controlSocket bool) adapter.Finding {
+	elsewhere := slices.IndexFunc(p.open, func(path string) bool { return rootOf(path, roots) == "" })
 	switch {
 	case p.role == daemon && !controlSocket:
 		return adapter.Finding{
 			Message: fmt.Sprintf("the daemon (pid %d) is running, and waits for approval are guessed", p.PID),
 			Advice:  "Set adapters.codex.controlSocket to true to have them exact.",
 		}
-	case s.anyThread(func(t *thread) bool { return t.host == p || t.client == p }):
+	case s.instances[strconv.Itoa(p.PID)] != nil, s.anyThread(func(t *thread) bool { return t.host == p || t.client == p }):
 		return adapter.Finding{}
-	case len(p.open) > 0:
+	case elsewhere >= 0:
 		return adapter.Finding{
 			Problem: true,
-			Message: fmt.Sprintf("pid %d writes %s, outside the folders that amp reads", p.PID, p.open[0]),
+			Message: fmt.Sprintf("pid %d writes %s, outside the folders that amp reads", p.PID, p.open[elsewhere]),
 			Advice:  "Add its " + homeVariable + " to adapters.codex.roots.",
 		}
 	case p.role.serves():

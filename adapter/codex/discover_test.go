@@ -171,6 +171,28 @@ func TestAReleaseWithoutLocksIsFoundByItsRollout(t *testing.T) {
 	})
 }
 
+func TestARolloutThatIsOnlyBrowsedIsNoSession(t *testing.T) {
+	r := newRig(t)
+	p := r.start("codex", "resume")
+	for range 2 {
+		old := newID(time.Hour)
+		appendLines(t, r.rollout(old), meta(old, ""))
+		must(t, os.Chtimes(r.rollout(old), time.Time{}, idTime(old)))
+		r.SetOpenFiles(p.PID, r.rollout(old))
+		r.expect()
+	}
+	r.expect(p.name()) // it has kept the second
+}
+
+func TestACodexThatIsExitingIsNoProblem(t *testing.T) {
+	r := newRig(t)
+	p := r.start("codex", "exec")
+	thread := p.load(newID(0))
+	r.expect(p.name())
+	must(t, os.Remove(r.lock(thread)))
+	equal(t, "findings", r.adapter.Diagnose(t.Context(), r.host), []adapter.Finding{{Message: "reading " + r.root}})
+}
+
 func TestAResumedThreadIsFoundInAnyFolder(t *testing.T) {
 	onEverySystem(t, func(t *testing.T, r *rig) {
 		thread := newID(40 * 24 * time.Hour)
@@ -223,6 +245,20 @@ func TestADaemonsThreadEndsWithItsTUIUnlessATurnRuns(t *testing.T) {
 		must(t, os.Chtimes(r.rollout(thread), time.Time{}, time.Now().Add(time.Second))) // another TUI goes on with it
 		r.expect("codex-" + thread)
 	})
+}
+
+func TestAThreadThatIsLoadedAgainKeepsItsInstanceAndTUI(t *testing.T) {
+	r := newRig(t)
+	d, client := r.startDaemon(), r.startAgo(time.Minute, "codex")
+	thread := d.load(newID(time.Minute))
+	before := r.expect("codex-" + thread)
+	equal(t, "pid", before[0].PID, client.PID)
+
+	lock := r.lock(thread)
+	must(t, os.Remove(lock))
+	r.expect("codex-" + thread)
+	appendLines(t, lock)
+	equal(t, "descriptors", r.expect("codex-"+thread), before)
 }
 
 func TestTwoTUIsStartedTogetherGiveNoPID(t *testing.T) {

@@ -133,3 +133,14 @@ func modTime(path string) time.Time {
 	}
 	return info.ModTime()
 }
+
+// rootOf returns the root that holds a rollout or lock, if any does.
+func rootOf(path string, roots []string) string {
+	within := func(folder string) bool { return strings.HasPrefix(path, folder+string(filepath.Separator)) }
+	for _, root := range roots {
+		if within(root) || within(resolve(root)) || within(resolve(filepath.Join(root, sessionsFolder))) {
+			return root
+		}
+	}
+	return ""
+}

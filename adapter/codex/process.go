@@ -35,6 +35,8 @@ type process struct {
 	// open is the locks and rollouts that it held when it was probed.
 	open   []string
 	probed time.Time
+	// locks is true once it has been seen with a lock, which older releases never have.
+	locks bool
 	// blind is true where the system does not tell what a process has open.
 	blind bool
 }

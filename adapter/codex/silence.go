@@ -27,11 +27,7 @@ type asking struct {
 func (w *watcher) interpret(now time.Time) (again bool) {
 	busy := false
 	for _, f := range w.followed {
-		var p *parser
-		if f.log != nil {
-			p, _ = f.log.Parser().(*parser)
-		}
-		switch {
+		switch p := f.parser(); {
 		case p == nil && (f.id == w.target.thread || f.closed != ""):
 		case p == nil:
 			again = w.awaitSubagent(f, now) || again
@@ -49,6 +45,24 @@ func (w *watcher) interpret(now time.Time) (again bool) {
 	w.instance.busy.Store(busy)
 	w.reportStated(now)
 	return again
+}
+
+// endAnsweredTurns is for an old codex exec, which exits right after its reply.
+func (w *watcher) endAnsweredTurns() {
+	for _, f := range w.followed {
+		if p := f.parser(); p != nil && p.Turn.Answered && p.Turn.ID != f.closed {
+			w.say(f, p.unwrittenEnd(p.Now))
+		}
+	}
+}
+
+// parser is nil until the thread has a rollout.
+func (f *followed) parser() *parser {
+	if f.log == nil {
+		return nil
+	}
+	p, _ := f.log.Parser().(*parser)
+	return p
 }
 
 // awaitSubagent ends a subagent whose rollout never comes, or has been

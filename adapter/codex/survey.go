@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -25,6 +24,8 @@ const (
 	// is over by the next scan, so Discover waits a moment for the holder.
 	holderTries = 5
 	holderPause = 10 * time.Millisecond
+	// reloadTime is how long a thread with a TUI may go without its lock.
+	reloadTime = 500 * time.Millisecond
 	// reprobeTime is how often a process without a lock is looked at, since an
 	// old release resumes a thread without changing any folder.
 	reprobeTime = 10 * time.Second
@@ -36,9 +37,11 @@ type thread struct {
 	// loaded is when its host made or resumed it, and seen when amp noticed.
 	loaded, seen time.Time
 	locked       bool
-	rollouts     []string
-	header       header
-	host         *process
+	// released is when its lock was found gone.
+	released time.Time
+	rollouts []string
+	header   header
+	host     *process
 	// searched is true once all of the sessions folder was searched for it.
 	searched bool
 	// shown is true once it has been taken for a root.
@@ -85,7 +88,7 @@ func (s *survey) update(ctx context.Context, roots []string, table adapter.Proce
 		for _, p := range s.processes {
 			if changed || s.worthProbing(p, now) {
 				s.probe(p, roots, table, now)
-				changed = changed || len(p.open) > 0 && !s.holdsLock(p)
+				changed = changed || s.anyThread(func(t *thread) bool { return !t.locked && t.seen.Equal(now) })
 			}
 		}
 		if !newLocks || !s.awaitsHolder(now) || ctx.Err() != nil {
@@ -138,13 +141,24 @@ func (s *survey) readLocks(roots []string, now time.Time) (added bool, err error
 				continue
 			}
 			present[id] = true
-			if t := s.threads[id]; t == nil || !t.locked || !t.loaded.Equal(info.ModTime()) {
-				s.threads[id], added = &thread{id: id, root: root, loaded: info.ModTime(), seen: now, locked: true}, true
+			old := s.threads[id]
+			if old != nil && old.locked && old.loaded.Equal(info.ModTime()) {
+				continue
 			}
+			t := &thread{id: id, root: root, loaded: info.ModTime(), seen: now, locked: true}
+			if old != nil && s.alive(old.client) {
+				t.client, t.host = old.client, old.host
+			}
+			s.threads[id], added = t, true
 		}
 	}
 	maps.DeleteFunc(s.threads, func(id string, t *thread) bool {
-		return t.locked && !present[id] || !t.locked && !s.alive(t.host)
+		if !t.locked || present[id] {
+			return !t.locked && !s.alive(t.host)
+		}
+		// Editing an earlier prompt drops the lock for a moment.
+		t.released = cmp.Or(t.released, now)
+		return !s.alive(t.client) || now.Sub(t.released) > reloadTime
 	})
 	return added, nil
 }
@@ -177,10 +191,6 @@ func (s *survey) anyThread(match func(*thread) bool) bool {
 	return false
 }
 
-func (s *survey) holdsLock(p *process) bool {
-	return s.anyThread(func(t *thread) bool { return t.host == p && t.locked })
-}
-
 func (s *survey) awaitsHolder(now time.Time) bool {
 	for _, p := range s.processes {
 		if p.blind {
@@ -200,7 +210,7 @@ func (s *survey) worthProbing(p *process, now time.Time) bool {
 	if s.anyThread(func(t *thread) bool { return t.host == p && t.locked || t.client == p }) {
 		return false
 	}
-	return len(p.open) == 0 && !p.role.serves() && now.Sub(p.StartedAt) < launchTime || now.Sub(p.probed) > reprobeTime
+	return !s.hosts(p) && !p.role.serves() && now.Sub(p.StartedAt) < launchTime || now.Sub(p.probed) > reprobeTime
 }
 
 // probe makes p the host of the threads whose files it has open.
@@ -215,22 +225,24 @@ func (s *survey) probe(p *process, roots []string, table adapter.ProcessTable, n
 	if err != nil {
 		return // it has just exited, or is another user's
 	}
+	before := p.open
 	p.open = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		return rolloutThread(path) == "" && (lockThread(path) == "" || filepath.Base(filepath.Dir(path)) != locksFolder)
 	})
 	held := map[*thread]bool{}
-	hasLocks := slices.ContainsFunc(p.open, func(path string) bool { return lockThread(path) != "" })
+	p.locks = p.locks || p.role == daemon || slices.ContainsFunc(p.open, func(path string) bool { return lockThread(path) != "" })
 	for _, path := range p.open {
 		id := cmp.Or(lockThread(path), rolloutThread(path))
-		if s.threads[id] == nil && !hasLocks && rootOf(path, roots) != "" {
+		// The resume picker opens old rollouts too, but neither keeps nor writes them.
+		if s.threads[id] == nil && !p.locks && rootOf(path, roots) != "" &&
+			(slices.Contains(before, path) || modTime(path).After(p.StartedAt.Add(-startError))) {
 			s.threads[id] = &thread{id: id, root: rootOf(path, roots), loaded: earliest, seen: now}
 		}
 		t := s.threads[id]
 		if t == nil {
 			continue
 		}
-		// A locked thread's rollout may be open elsewhere just to be read.
-		if lockThread(path) != "" || !t.locked {
+		if lockThread(path) != "" || (!t.locked && (t.host == p || !s.alive(t.host))) {
 			t.host, held[t] = p, true
 		}
 		if rolloutThread(path) != "" {
@@ -238,20 +250,10 @@ func (s *survey) probe(p *process, roots []string, table adapter.ProcessTable, n
 		}
 	}
 	for _, t := range s.threads {
-		if t.host == p && !held[t] {
+		if t.host == p && !held[t] && !s.alive(t.client) {
 			t.host = nil
 		}
 	}
-}
-
-func rootOf(rollout string, roots []string) string {
-	for _, root := range roots {
-		folder := filepath.Join(root, sessionsFolder)
-		if strings.HasPrefix(rollout, folder+string(filepath.Separator)) || strings.HasPrefix(rollout, resolve(folder)+string(filepath.Separator)) {
-			return root
-		}
-	}
-	return ""
 }
 
 // readRollouts finds the threads' files, and reads whose they are.

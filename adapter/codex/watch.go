@@ -64,8 +64,12 @@ func (a *Adapter) Watch(ctx context.Context, d adapter.Descriptor, out adapter.S
 
 	for first := true; ; first = false {
 		stopping := ctx.Err() != nil
-		if err := w.read(); err != nil || stopping {
+		if err := w.read(); err != nil {
 			return err
+		}
+		if stopping {
+			w.endAnsweredTurns()
+			return nil
 		}
 		var again <-chan time.Time
 		if w.interpret(time.Now()) {

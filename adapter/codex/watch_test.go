@@ -149,6 +149,10 @@ func TestAReplyEndsATurnThatHasNoMarkers(t *testing.T) {
 	_, thread, f := r.session()
 	appendLines(t, r.rollout(thread), meta(thread, ""), said("hi"), line("response_item", `"type":"message","role":"assistant"`))
 	f.await("turn_end succeeded")
+
+	appendLines(t, r.rollout(thread), said("bye"), line("response_item", `"type":"message","role":"assistant"`))
+	f.stop() // it exits at once
+	f.await("prompt bye", "turn_end succeeded")
 }
 
 const escalated = `{"cmd":"make install","sandbox_permissions":"require_escalated"}`
