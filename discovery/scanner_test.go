@@ -166,9 +166,9 @@ func TestFailedWatchIsRestartedWithBackoff(t *testing.T) {
 		a.list(adapter.Descriptor{PID: 1})
 		s, log := start(t, Options{}, a)
 		time.Sleep(2 * time.Minute)
-		for _, ms := range []time.Duration{0, 100, 300, 700, 1500, 3100, 6300, 12700, 25500, 51100, 81100, 111100} {
-			if got := <-calls; got != ms*time.Millisecond {
-				t.Fatalf("Watch was called after %v, want %v", got, ms*time.Millisecond)
+		for _, ms := range []int64{0, 100, 300, 700, 1500, 3100, 6300, 12700, 25500, 51100, 81100, 111100} {
+			if got := <-calls; got.Milliseconds() != ms {
+				t.Fatalf("Watch was called after %v, want %d ms", got, ms)
 			}
 		}
 		wantProblems(t, s, "a: watching failed 12 times, last for a-1")

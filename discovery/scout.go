@@ -20,7 +20,7 @@ const (
 	maxRest    = 250 * time.Millisecond
 )
 
-// The scans that follow up a change in a folder come after these times: the
+// A change in a folder is followed up by scans with these gaps between them: the
 // process that made it may be about to exec, or to open what it has created.
 var followUps = [...]time.Duration{50 * time.Millisecond, 250 * time.Millisecond, time.Second}
 
@@ -87,6 +87,7 @@ func (sc *scout) run(ctx context.Context, start time.Time) {
 
 	var followUp <-chan time.Time
 	var pending []time.Duration
+	var rested time.Time
 	for {
 		var calledAt time.Time
 		select {
@@ -106,9 +107,13 @@ func (sc *scout) run(ctx context.Context, start time.Time) {
 		if followUp == nil && len(pending) > 0 {
 			followUp, pending = time.After(pending[0]), pending[1:]
 		}
+		// Resting here and not after the scan spares an idle daemon a wake-up.
+		if rest := time.Until(rested); rest > 0 {
+			pause(ctx, rest)
+		}
 		began := time.Now()
 		sc.scan(ctx, calledAt)
-		pause(ctx, min(max(restFactor*time.Since(began), minRest), maxRest))
+		rested = time.Now().Add(min(max(restFactor*time.Since(began), minRest), maxRest))
 	}
 }
 

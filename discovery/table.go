@@ -18,7 +18,7 @@ const (
 	// youth is the age below which a process may be a launcher about to exec.
 	youth = 3 * time.Second
 	// rotation is the number of scans in which every process is read once.
-	rotation = 24
+	rotation = 60
 	// sweepGap is the least time between two readings of all processes.
 	sweepGap = 5 * time.Second
 	// nameLimit is the length at which a kernel may have cut a name short.
@@ -182,9 +182,10 @@ func (t *table) Named(names ...string) []adapter.Process {
 
 func (t *table) candidates(names []string) []*entry {
 	fits := func(e *entry) bool {
-		return !e.gone && slices.ContainsFunc(names, func(name string) bool {
-			return name == e.Name || len(e.Name) >= nameLimit && strings.HasPrefix(name+".exe", e.Name)
-		})
+		if len(e.Name) < nameLimit {
+			return !e.gone && slices.Contains(names, e.Name)
+		}
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name+".exe", e.Name) })
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

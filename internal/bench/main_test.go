@@ -14,7 +14,7 @@ import (
 
 var (
 	ampPath = flag.String("amp", "", "the amp binary")
-	window  = flag.Duration("window", 2*time.Minute, "how long the idle and fan-out benchmarks measure")
+	window  = flag.Duration("window", 80*time.Second, "how long the idle and fan-out benchmarks measure")
 )
 
 // standInVariable makes this binary the process of a pretend agent.
