@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,9 @@ import (
 
 // maxLinks is the longest chain of symlinks that is watched.
 const maxLinks = 8
+
+// armPasses bounds the tries to watch a path that keeps changing.
+const armPasses = 16
 
 // An anchor is an existing file or folder whose events tell of a target.
 type anchor struct {
@@ -58,16 +62,24 @@ func anchorsOf(path, entry string, links int) []anchor {
 }
 
 // arm points the system's watches at where t is now. The caller holds arming.
+//
+// A path can come, go or be made again while its watches move, and send no
+// event. So arm repeats until a pass has found all in place and moved nothing.
 func (h *hub) arm(t *target) {
-	anchors := anchorsOf(t.path, "", 0)
-	err := h.setAnchors(t, anchors)
-	// What appeared or went before its watch was in place sent no event.
-	moved := !slices.Equal(anchors, anchorsOf(t.path, "", 0))
+	var err error
+	settled := false
+	for pass := 0; pass < armPasses && !settled; pass++ {
+		before := t.anchors
+		err = h.setAnchors(t, anchorsOf(t.path, "", 0))
+		settled = !errors.Is(err, fs.ErrNotExist) &&
+			(before == nil || slices.Equal(before, t.anchors)) &&
+			slices.Equal(t.anchors, anchorsOf(t.path, "", 0))
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	t.failure = err
-	if moved {
-		t.failure, t.moved = nil, true
+	if !settled && err == nil {
+		t.moved = true
 		signal(h.wake)
 	}
 }

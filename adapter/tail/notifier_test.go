@@ -177,6 +177,19 @@ func TestFailedWatchIsTriedAgain(t *testing.T) {
 	await(t, "the path is watched", func() bool { return n.Polling() == nil })
 }
 
+func TestPathMadeAgainWhileItsWatchIsAddedIsWatched(t *testing.T) {
+	n, path, vanished := eventsOnly(), tempPath(t), false
+	n.system.add = func(w *fsnotify.Watcher, path string) error {
+		if !vanished {
+			vanished = true
+			return os.ErrNotExist
+		}
+		return w.Add(path)
+	}
+	write(t, path, "")
+	wantFollowed(t, followWatched(t, n, path), path)
+}
+
 func TestSilentWatchIsPolledAndReported(t *testing.T) {
 	n, path := &Notifier{system: system{add: ignoreWatch, safety: 10 * time.Millisecond, poll: time.Millisecond}}, tempPath(t)
 	// The file is the oldest of many, like a resumed session.
