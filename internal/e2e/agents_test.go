@@ -39,7 +39,7 @@ var (
 	}
 	codexTUI = agent{
 		name: "codex-no-daemon", typ: "codex", argv: []string{"codex", "--no-daemon"}, guessesWaiting: true,
-		ready: "for shortcuts", asksPermission: "Would you like", planMode: "Plan mode", newSession: "/new",
+		ready: "for shortcuts", asksPermission: "Would you like", planMode: "Plan mode (shift+tab", newSession: "/new",
 	}
 	codexThread = agent{
 		name: "codex-daemon", typ: "codex", argv: []string{"codex"}, guessesWaiting: true, inDaemon: true,

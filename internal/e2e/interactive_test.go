@@ -146,7 +146,7 @@ func TestEscBeforeTheFirstByteLeavesTheAgentIdle(t *testing.T) {
 
 		term.prompt("Ponder it")
 		i.reaches(event.Thinking, "")
-		term.press("Escape", "interrupt", func() bool { return !term.showing("to interrupt") })
+		term.interrupt()
 		i.reaches(event.Idle, event.ReasonInterrupted)
 		equal(m, "completions", i.completions(), 0)
 	})
@@ -160,7 +160,12 @@ func TestQuestionWaitsForTheUser(t *testing.T) {
 		i := amp.find(a, term.pid)
 
 		if a.planMode != "" {
-			term.press("BTab", "enter plan mode", func() bool { return term.showing(a.planMode) })
+			// A mode chosen during start-up is undone, and only a turn shows that start-up is over.
+			m.provider.Script("Say hello", scripted.Reply("Hello there."))
+			term.prompt("Say hello")
+			i.reaches(event.Completed, "")
+			term.shows("Worked for")
+			term.enter("/plan", func() bool { return term.showing(a.planMode) })
 		}
 		term.prompt("Pick one")
 		i.reaches(event.Waiting, event.ReasonQuestion)

@@ -93,10 +93,13 @@ func (t *terminal) approve() { t.answer(t.agent.asksPermission, "Enter") }
 
 func (t *terminal) deny() { t.answer(t.agent.asksPermission, "Escape") }
 
-// interrupt presses Esc in the first turn to be interrupted.
+// interrupt presses Esc only once, because twice means something else.
 func (t *terminal) interrupt() {
 	t.m.Helper()
-	t.press("Escape", "interrupt", func() bool { return t.showing("nterrupted") })
+	const working = "to interrupt"
+	t.shows(working)
+	t.m.tmux("send-keys", "-t", t.pane, "Escape")
+	t.m.until("the turn to stop", func() bool { return !t.showing(working) })
 }
 
 // startOver begins a new session, which wipes text of the old one off the screen.
