@@ -33,6 +33,8 @@ type ledger struct {
 type fact struct {
 	record event.Record
 	hashes []uint64
+	// borrowed is as in [track.Change].
+	borrowed bool
 }
 
 func newLedger() *ledger {
@@ -62,15 +64,16 @@ func (l *ledger) hashesOf(r event.Record) []uint64 {
 	return hashes
 }
 
-// knows reports whether the ledger has seen the fact that r is a sighting of.
-func (l *ledger) knows(r event.Record) bool {
+// owns reports whether the ledger has the fact that r is a sighting of, and
+// has not just borrowed it.
+func (l *ledger) owns(r event.Record) bool {
 	hashes := l.hashesOf(r)
-	return len(hashes) > 0 && (l.isRetired(hashes[0]) || len(l.matches(r, hashes)) > 0)
+	return len(hashes) > 0 && (l.isRetired(hashes[0]) || slices.ContainsFunc(l.matches(r, hashes), func(f *fact) bool { return !f.borrowed }))
 }
 
 // add merges a sighting into the ledger, and reports whether it told anything new.
-func (l *ledger) add(r event.Record) (track.Change, bool) {
-	change := track.Change{Record: r, At: r.Time(), Replay: r.Replay}
+func (l *ledger) add(r event.Record, borrowed bool) (track.Change, bool) {
+	change := track.Change{Record: r, At: r.Time(), Replay: r.Replay, Borrowed: borrowed}
 	hashes := l.hashesOf(r)
 	if len(hashes) == 0 || r.Copied {
 		return change, true
@@ -83,7 +86,7 @@ func (l *ledger) add(r event.Record) (track.Change, bool) {
 		change.Before = append(change.Before, match.record)
 		change.Record = event.Merge(match.record, change.Record)
 	}
-	l.keep(change.Record, hashes, matches)
+	l.keep(change, hashes, matches)
 	return change, len(matches) != 1 || !reflect.DeepEqual(change.Before[0], change.Record)
 }
 
@@ -100,14 +103,14 @@ func (l *ledger) matches(r event.Record, hashes []uint64) []*fact {
 }
 
 // keep stores a merged record in place of its matches.
-func (l *ledger) keep(merged event.Record, hashes []uint64, matches []*fact) {
-	kept := &fact{}
+func (l *ledger) keep(c track.Change, hashes []uint64, matches []*fact) {
+	kept := &fact{borrowed: c.Borrowed}
 	if len(matches) > 0 {
 		kept = matches[0]
 	} else {
 		l.settled = append(l.settled, kept)
 	}
-	kept.record = merged
+	kept.record = c.Record
 	for _, absorbed := range matches[min(1, len(matches)):] {
 		for _, hash := range absorbed.hashes {
 			delete(l.recent, hash)

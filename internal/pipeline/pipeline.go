@@ -18,6 +18,9 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/track"
 )
 
+// lostMemory is how long an instance can be missing and come back with no event repeated.
+const lostMemory = 10 * time.Minute
+
 // Options configures a [Pipeline].
 type Options struct {
 	Bus *bus.Bus
@@ -36,7 +39,9 @@ type Pipeline struct {
 	streams map[string]*stream
 	// bySession lists the streams that have had each session, earliest first.
 	bySession map[event.Session][]*stream
-	closed    bool
+	// lostAt is when each instance of the last lostMemory was lost.
+	lostAt map[string]time.Time
+	closed bool
 }
 
 // New returns a pipeline with no instances.
@@ -47,6 +52,7 @@ func New(o Options) *Pipeline {
 		tracker:   track.New(time.Now(), func(e event.Event) { o.Bus.Publish(e) }),
 		streams:   map[string]*stream{},
 		bySession: map[event.Session][]*stream{},
+		lostAt:    map[string]time.Time{},
 	}
 }
 
@@ -58,7 +64,7 @@ func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.S
 	now := time.Now()
 	id := p.tracker.Add(agent, d, now)
 	p.drop(id)
-	s := &stream{pipeline: p, id: id, agent: agent.Type, ledger: newLedger(), announced: make(chan struct{})}
+	s := &stream{pipeline: p, id: id, agent: agent.Type, ledger: newLedger(), lostBefore: p.lostAt[id], announced: make(chan struct{})}
 	s.markAnnounced = sync.OnceFunc(func() { close(s.announced) })
 	p.streams[id] = s
 	s.settle(now)
@@ -76,8 +82,11 @@ func (p *Pipeline) Update(id string, d adapter.Descriptor) {
 func (p *Pipeline) Lost(id string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tracker.Remove(id, time.Now())
+	now := time.Now()
+	p.tracker.Remove(id, now)
 	p.drop(id)
+	maps.DeleteFunc(p.lostAt, func(_ string, at time.Time) bool { return now.Sub(at) > lostMemory })
+	p.lostAt[id] = now.Truncate(time.Millisecond)
 }
 
 func (p *Pipeline) drop(id string) {

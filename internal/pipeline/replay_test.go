@@ -106,5 +106,26 @@ func TestSharedSessionCountsOnceForTheProcessAtWork(t *testing.T) {
 		if r.instance(1).State != event.Idle || r.instance(2).Stats.TotalTokens != 8 || r.Snapshot().Summary.TotalTokens != 8 {
 			r.t.Errorf("snapshot = %+v", r.Snapshot())
 		}
+
+		r.Lost("robot-2")
+		idle.Emit(lines...)
+		r.expect(">stopped instance_lost")
+		if r.instance(1).Stats.TotalTokens != 8 || r.Snapshot().Summary.TotalTokens != 8 {
+			r.t.Errorf("once the other has gone, snapshot = %+v", r.Snapshot())
+		}
+	})
+}
+
+func TestInstanceThatComesBackRepeatsNoEvent(t *testing.T) {
+	withRig(t, func(r *rig) {
+		lines := []event.Record{prompt("p"), usage("m", 8), end("e", event.Succeeded)}
+		r.Found(robot, adapter.Descriptor{PID: 1}).Emit(lines...)
+		tick()
+		r.Lost("robot-1")
+		r.events()
+		again := r.Found(robot, adapter.Descriptor{PID: 1})
+		again.Emit(lines...)
+		again.CaughtUp()
+		r.expect("discovered:completed")
 	})
 }

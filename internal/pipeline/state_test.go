@@ -188,3 +188,19 @@ func TestStoppedToolShowsThinkingOnlyIfTheTurnGoesOn(t *testing.T) {
 		r.expect("tool_call >executing tool_result >idle/interrupted")
 	})
 }
+
+func TestRequestForPermissionWaitsBrieflyToNameItsTool(t *testing.T) {
+	withRig(t, func(r *rig) {
+		out := r.start(1)
+		out.Emit(stated(event.Thinking), prompt("p"), status(event.Stated, event.Waiting, event.ReasonPermission))
+		r.expect(">thinking user")
+		out.Emit(tool("t"))
+		if change := r.events()[1].Data.(event.StateChange); change.NewState != event.Waiting || change.Activity != "Bash: make" {
+			r.t.Errorf("change = %+v", change)
+		}
+		out.Emit(stated(event.Thinking), result("t", event.Succeeded), status(event.Stated, event.Waiting, event.ReasonPermission))
+		r.events()
+		time.Sleep(250 * time.Millisecond)
+		r.expect(">waiting/permission")
+	})
+}

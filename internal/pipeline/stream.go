@@ -15,8 +15,11 @@ type stream struct {
 	agent    string
 	ledger   *ledger
 	sessions []event.Session
-	timer    *time.Timer
-	closed   bool
+	// lostBefore is when an instance with this id was last lost. What the
+	// files hold from before then has been published.
+	lostBefore time.Time
+	timer      *time.Timer
+	closed     bool
 	// announced is closed, by markAnnounced, once the instance has been shown or lost.
 	announced     chan struct{}
 	markAnnounced func()
@@ -31,21 +34,26 @@ func (s *stream) Emit(records ...event.Record) {
 		previews[i] = p.preview.record(r)
 	}
 	s.locked(func(now time.Time) {
-		var others []*stream
+		others := map[*stream]bool{}
 		for _, r := range previews {
 			r = s.complete(r, now)
 			owner := s.ownerOf(r, now)
-			if change, isNews := owner.ledger.add(r); isNews {
-				p.tracker.Apply(owner.id, change, now)
-			}
-			if owner != s && !slices.Contains(others, owner) {
-				others = append(others, owner)
+			owner.add(r, false, now)
+			if owner != s {
+				s.add(r, true, now)
+				others[owner] = true
 			}
 		}
-		for _, other := range others {
+		for other := range others {
 			other.settle(now)
 		}
 	})
+}
+
+func (s *stream) add(r event.Record, borrowed bool, now time.Time) {
+	if change, isNews := s.ledger.add(r, borrowed); isNews {
+		s.pipeline.tracker.Apply(s.id, change, now)
+	}
 }
 
 // CaughtUp implements [adapter.Sink].
@@ -92,6 +100,7 @@ func (s *stream) complete(r event.Record, now time.Time) event.Record {
 	if r.Time().IsZero() {
 		r.Start = now
 	}
+	r.Replay = r.Replay || r.Time().Before(s.lostBefore)
 	return r
 }
 
@@ -104,12 +113,12 @@ func (s *stream) ownerOf(r event.Record, now time.Time) *stream {
 		return s
 	}
 	sharers := s.join(r.Session)
-	if len(sharers) == 1 || len(keysOf(r)) == 0 {
+	if len(sharers) == 1 || len(keysOf(r)) == 0 || s.ledger.owns(r) {
 		return s
 	}
 	tracker, owner := s.pipeline.tracker, s
 	for _, other := range sharers {
-		if other.ledger.knows(r) {
+		if other.ledger.owns(r) {
 			return other
 		}
 		if tracker.Session(other.id) == r.Session.ID && tracker.StatedWork(other.id, now).After(tracker.StatedWork(owner.id, now)) {

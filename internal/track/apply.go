@@ -26,7 +26,11 @@ func (in *instance) apply(c Change, m moment) {
 	if m.at.After(in.lastActivity) {
 		in.lastActivity = m.at
 	}
+	before := in.totals
 	in.tell(c, m)
+	if c.Borrowed {
+		in.borrowed.addGrowth(before, in.totals)
+	}
 	if !steers {
 		return
 	}
@@ -45,7 +49,7 @@ func (in *instance) steers(c Change, m moment) bool {
 	if isStated(c.Record) {
 		return true
 	}
-	return in.isCurrent(c.Record) && (!in.announced || (!c.Replay && !in.predates(m.at)))
+	return in.isCurrent(c.Record) && (!in.announced || (!c.Replay && !c.Borrowed && !in.predates(m.at)))
 }
 
 func (in *instance) isCurrent(r event.Record) bool {

@@ -35,7 +35,9 @@ type instance struct {
 	subagents subagents
 	turn      turn
 	totals    totals
-	quota     event.Quota
+	// borrowed is the part of totals that another instance of the session has too.
+	borrowed totals
+	quota    event.Quota
 
 	shown        standing
 	shownSince   time.Time
@@ -92,7 +94,7 @@ func (in *instance) take(c Change, now time.Time) {
 }
 
 func (in *instance) momentOf(c Change, now time.Time) moment {
-	return moment{at: c.At, now: now, replay: c.Replay || c.At.Before(in.tracker.startedAt) || in.predates(c.At)}
+	return moment{at: c.At, now: now, replay: c.Replay || c.Borrowed || c.At.Before(in.tracker.startedAt) || in.predates(c.At)}
 }
 
 // predates reports whether t is from before the instance started.
@@ -126,7 +128,7 @@ func (in *instance) settleDue(now time.Time) time.Time {
 	in.announce(now)
 	in.settle(now)
 	in.show(liveAt(now))
-	return in.turn.deadline()
+	return in.turn.nextDue(now)
 }
 
 func (in *instance) stop(now time.Time) {

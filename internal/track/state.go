@@ -3,14 +3,17 @@ package track
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 // standing is the state that the facts give.
-func (in *instance) standing() standing {
+func (in *instance) standing(now time.Time) standing {
 	t := &in.turn
 	switch {
+	case in.announced && t.awaitsAskedCall(now):
+		return in.shown
 	case t.stated.State == event.Waiting:
 		return standing{state: event.Waiting, reason: t.stated.Reason}
 	case t.stated.State == "" && len(t.waits) > 0:
@@ -30,7 +33,7 @@ func (in *instance) standing() standing {
 	}
 }
 
-func (in *instance) show(m moment) { in.moveTo(in.standing(), m) }
+func (in *instance) show(m moment) { in.moveTo(in.standing(m.now), m) }
 
 // moveTo publishes a state if it is not the one that consumers have.
 func (in *instance) moveTo(next standing, m moment) {

@@ -22,6 +22,9 @@ type Change struct {
 	// At and Replay are the sighting's own.
 	At     time.Time
 	Replay bool
+	// Borrowed marks a fact of another instance that shares the session. It is
+	// a replay here, and the summary counts it there.
+	Borrowed bool
 }
 
 func (c Change) isNew() bool { return len(c.Before) == 0 }

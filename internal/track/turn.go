@@ -11,6 +11,9 @@ const (
 	// endGrace is how long after a stated idle the turn's end may take to be
 	// written. Agents state their status before they flush their transcript.
 	endGrace = time.Second
+	// askGrace is how long a request for permission is held back for its tool
+	// call to be written, so that the event can say what is asked.
+	askGrace = 250 * time.Millisecond
 	// maxPending bounds the tool calls that wait for a result.
 	maxPending = 256
 )
@@ -64,12 +67,21 @@ func (t *turn) statedOver() bool {
 	return t.open && t.stated.State == event.Idle && !t.statedAt.Before(t.startedAt)
 }
 
-// deadline is when the turn will be closed although it has no end.
-func (t *turn) deadline() time.Time {
-	if !t.statedOver() {
+// awaitsAskedCall reports whether a stated request for permission is ahead of its tool call.
+func (t *turn) awaitsAskedCall(now time.Time) bool {
+	return t.open && t.stated.Reason == event.ReasonPermission && len(t.pending) == 0 && now.Before(t.statedAt.Add(askGrace))
+}
+
+// nextDue is when the state changes unless a record comes first, or zero.
+func (t *turn) nextDue(now time.Time) time.Time {
+	switch {
+	case t.statedOver():
+		return t.statedAt.Add(endGrace)
+	case t.awaitsAskedCall(now):
+		return t.statedAt.Add(askGrace)
+	default:
 		return time.Time{}
 	}
-	return t.statedAt.Add(endGrace)
 }
 
 // begin opens a turn at a sign of work, or lets the open one go on past its
@@ -113,7 +125,7 @@ func (in *instance) settle(now time.Time) {
 	switch {
 	case !t.open:
 	case t.outcome == "":
-		if t.statedOver() && !now.Before(t.deadline()) {
+		if t.statedOver() && !now.Before(t.statedAt.Add(endGrace)) {
 			in.closeTurn(now)
 		}
 	case t.statedOver(), !t.statedBusy() && (t.outcome != event.Succeeded || !in.subagents.anyRunning()):

@@ -32,6 +32,13 @@ func (t totals) stats() event.Stats {
 	}
 }
 
+// addGrowth adds what was counted between two readings of other totals.
+func (t *totals) addGrowth(before, after totals) {
+	t.tokens = t.tokens.Plus(after.tokens.Minus(before.tokens))
+	t.toolCalls += after.toolCalls - before.toolCalls
+	t.messages += after.messages - before.messages
+}
+
 // count adds a model call to the totals, or takes it out again if n is -1. It
 // returns the call's tokens.
 func (t *totals) count(call *event.ModelCall, n int64) event.Tokens {

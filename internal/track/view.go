@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"path/filepath"
+	"slices"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -81,6 +82,17 @@ func (in *instance) context() *event.Context {
 	}
 }
 
+// ownTotals leaves out what another running instance of the session counts.
+func (t *Tracker) ownTotals(in *instance) totals {
+	shares := func(other *instance) bool { return other != in && other.sessionID == in.sessionID }
+	if in.borrowed == (totals{}) || !slices.ContainsFunc(t.announced, shares) {
+		return in.totals
+	}
+	var own totals
+	own.addGrowth(in.borrowed, in.totals)
+	return own
+}
+
 func (t *Tracker) summary() event.Summary {
 	summary := event.Summary{
 		TotalInstances: len(t.announced),
@@ -92,12 +104,13 @@ func (t *Tracker) summary() event.Summary {
 	}
 	var tokens event.Tokens
 	for _, in := range t.announced {
-		tokens = tokens.Plus(in.totals.tokens)
-		summary.TotalToolCalls += in.totals.toolCalls
-		summary.TotalMessages += in.totals.messages
+		own := t.ownTotals(in)
+		tokens = tokens.Plus(own.tokens)
+		summary.TotalToolCalls += own.toolCalls
+		summary.TotalMessages += own.messages
 		summary.ByState[in.shown.state]++
 		ofType := summary.ByType[in.agent.Type]
-		summary.ByType[in.agent.Type] = event.TypeSummary{Count: ofType.Count + 1, Tokens: ofType.Tokens + in.totals.tokens.Total()}
+		summary.ByType[in.agent.Type] = event.TypeSummary{Count: ofType.Count + 1, Tokens: ofType.Tokens + own.tokens.Total()}
 	}
 	summary.Usage = tokens.Usage()
 	summary.ActiveInstances = summary.TotalInstances - summary.ByState[event.Completed]
