@@ -31,7 +31,7 @@ func (l loader) readFile(path string) error {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return fmt.Errorf("%w (look for a tab, a no-break space or a stray ``` line: YAML takes plain spaces only)", err)
 		}
 		if err := l.readNode("", document.Content[0], filepath.Dir(path)); err != nil {
 			return err

@@ -98,6 +98,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"server: {port: 1, port: 2}":           `"port" already defined`,
 		"just words":                           `expected "key: value" lines`,
 		"server:\n\tport: 1":                   `line 2`,
+		"server:\n\thost: x":                   `look for a tab`,
 		strings.Repeat("#", maxFileBytes+1):    `limit of 64 KiB`,
 	} {
 		_, err := load(t, t.TempDir(), file, nil, nil)
