@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -67,13 +66,11 @@ func (f *feed) subscribe(q query) (err error) {
 		}
 	}
 
-	snapshot := f.server.opts.Live.Snapshot()
-	snapshot.Instances = covered(snapshot.Instances, q.filter)
-	first, err := encodeFrame(event.Event{Seq: snapshot.Seq, Type: event.TypeInit, Timestamp: event.MillisOf(time.Now()), Data: snapshot})
+	first, err := f.server.snapshots.encode(f.server.opts.Live, events, q.filter)
 	if err != nil {
 		return fmt.Errorf("encode snapshot: %w", err)
 	}
-	f.start, f.init = snapshot.Seq, []frame{first}
+	f.start, f.init = first.seq, []frame{first}
 	if f.sub, err = events.Resume(f.start, q.filter); err != nil {
 		return fmt.Errorf("follow snapshot: %w", err)
 	}

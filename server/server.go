@@ -57,11 +57,12 @@ type Options struct {
 
 // A Server answers amp's HTTP API.
 type Server struct {
-	opts    Options
-	log     *zap.Logger
-	started time.Time
-	router  http.Handler
-	frames  frameCache
+	opts      Options
+	log       *zap.Logger
+	started   time.Time
+	router    http.Handler
+	frames    frameCache
+	snapshots snapshotCache
 	// feeds holds one element for each open feed.
 	feeds chan struct{}
 	// exposed is set when other machines can connect.

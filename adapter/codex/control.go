@@ -160,15 +160,20 @@ func (s *statedStatus) take(t threadStatus) {
 	}
 }
 
-// reportStated passes on the root's status, or the wait of any of its subagents.
-func (w *watcher) reportStated(now time.Time) {
-	status := w.stated.threads[w.target.thread]
-	for _, f := range w.followed {
-		if other := w.stated.threads[f.id]; other.State == event.Waiting {
+// joint is the status of a root thread, which comes first, and its subagents
+// together: a wait of any of them, else work by any of them.
+func (s *statedStatus) joint(threads []*followed) event.Status {
+	status := s.threads[threads[0].id]
+	for _, f := range threads[1:] {
+		if other := s.threads[f.id]; other.State == event.Waiting || (other.State == event.Thinking && status.State == event.Idle) {
 			status = other
 		}
 	}
-	if status != w.stated.reported {
+	return status
+}
+
+func (w *watcher) reportStated(now time.Time) {
+	if status := w.stated.joint(w.followed); status != w.stated.reported {
 		w.stated.reported = status
 		status.Basis = event.Stated
 		w.Emit(event.Record{Kind: event.KindStatus, Source: event.SourceControl, Start: now, Status: &status})
