@@ -81,7 +81,7 @@ type rule struct {
 
 // The index leads from three bytes of text to the rules whose anchors may
 // begin with them. It is read-only.
-var groupOf, groups = index(shapeRules(), placeRules(), nameRules())
+var groupOf, groups = index(shapeRules(), placeRules(), commandRules(), nameRules())
 
 const gramBits = 15
 
