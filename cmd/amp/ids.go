@@ -4,16 +4,28 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/agent-monitor-proxy/amp"
+	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/discovery"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 )
 
 // findID is resolveID that also knows the instances that have lately exited.
 // For one of those it returns its last changes of state too, oldest first.
 func findID(ctx context.Context, daemon *client.Client, running []event.Instance, name string) (id string, past []event.Event, err error) {
+	if pid, err := strconv.Atoi(name); err == nil && !slices.ContainsFunc(running, func(i event.Instance) bool { return i.PID == pid }) {
+		for agentType := range amp.DefaultConfig().Adapters {
+			whole := adapter.Descriptor{PID: pid}.InstanceID(agentType)
+			if id, past, _ := findID(ctx, daemon, nil, whole); id == whole {
+				return id, past, nil
+			}
+		}
+	}
 	id, err = resolveID(running, name)
 	if id == name {
 		return id, nil, err
@@ -55,4 +67,23 @@ func resolveID(instances []event.Instance, name string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("no running agent matches %q; `amp ls` lists them", name)
+}
+
+// pidIn returns the pid that name is or ends in, or zero.
+func pidIn(name string) int {
+	pid, err := strconv.Atoi(name[strings.LastIndexByte(name, '-')+1:])
+	if err != nil {
+		return 0
+	}
+	return pid
+}
+
+// namesLiveProcess is true of a running process's pid, and of an id that ends in one.
+func namesLiveProcess(name string) bool {
+	host, err := discovery.SystemHost()
+	if err != nil || pidIn(name) == 0 {
+		return false
+	}
+	_, alive := host.Processes.Find(pidIn(name))
+	return alive
 }

@@ -25,6 +25,11 @@ Exit status:
     5  it exited
   124  the timeout passed`
 
+// discoveryPoll is how often a wait asks whether a named process has been discovered.
+const discoveryPoll = 100 * time.Millisecond
+
+var errUndiscovered = errors.New("a named process is not discovered yet")
+
 func waitCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "wait [ID...]",
@@ -100,19 +105,48 @@ func (a *app) wait(ctx context.Context, w *waiter, names []string) (*outcome, er
 			return again, nil
 		},
 	}
+	for {
+		result, err := w.follow(ctx, feed, names)
+		if !errors.Is(err, errUndiscovered) {
+			return result, err
+		}
+		if err := sleep(ctx, discoveryPoll); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// follow reads the feed from a new snapshot. While a named process is not
+// discovered, it judges only how the other agents stand.
+func (w *waiter) follow(ctx context.Context, feed client.Feed, names []string) (*outcome, error) {
 	defer feed.Close()
+	// Processes are looked at first, so that one that exits meanwhile gets another round.
+	alive := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !namesLiveProcess(name) })
 	e, _, err := feed.Next(ctx)
 	if err != nil {
 		return nil, err
 	}
+	w.ids = nil
+	undiscovered := false
 	snapshot, _ := e.Data.(event.Snapshot)
 	var departed []event.Event
 	for _, name := range names {
-		id, past, err := findID(ctx, daemon, snapshot.Instances, name)
+		id, past, err := findID(ctx, feed.Client, snapshot.Instances, name)
+		// A live pid is not taken for the start of another agent's id.
+		exact := id == name || pidIn(id) == pidIn(name) || slices.ContainsFunc(snapshot.Instances, func(i event.Instance) bool {
+			return i.ID == id && i.PID == pidIn(name)
+		})
+		if slices.Contains(alive, name) && (err != nil || !exact) {
+			undiscovered = true
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
 		w.ids, departed = append(w.ids, id), append(departed, past...)
+	}
+	if undiscovered && len(w.ids) == 0 {
+		return nil, errUndiscovered
 	}
 	// An agent that ran one turn may have completed and exited a moment ago.
 	for _, past := range departed {
@@ -123,6 +157,9 @@ func (a *app) wait(ctx context.Context, w *waiter, names []string) (*outcome, er
 	for {
 		if result := w.step(e); result != nil {
 			return result, nil
+		}
+		if undiscovered {
+			return nil, errUndiscovered
 		}
 		if e, _, err = feed.Next(ctx); err != nil {
 			return nil, err
