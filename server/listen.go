@@ -43,7 +43,7 @@ func Listen(host string, port int) ([]net.Listener, error) {
 func listen(host string, port int) (net.Listener, error) {
 	l, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if isTaken(err) {
-		return nil, fmt.Errorf("port %d is in use by another program; stop it, or choose another with --port or server.port: %w", port, err)
+		return nil, fmt.Errorf("port %d is in use; if amp has it, run `amp stop`, or else choose another with --port or server.port: %w", port, err)
 	}
 	return l, err
 }
