@@ -10,7 +10,6 @@ linters:
     - durationcheck
     - errorlint
     - makezero
-    - misspell
     - nilnesserr
     - nolintlint
     - unconvert

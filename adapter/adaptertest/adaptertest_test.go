@@ -236,11 +236,11 @@ func wantVerdict(t *testing.T, name, kind, phrase string, s Subject) {
 			}
 		}
 		running.Wait()
-		if slices.ContainsFunc(v.said, func(s string) bool { return strings.HasPrefix(s, kind) && strings.Contains(s, phrase) }) {
+		if slices.ContainsFunc(v.heard(), func(s string) bool { return strings.HasPrefix(s, kind) && strings.Contains(s, phrase) }) {
 			return
 		}
 	}
-	t.Errorf("%s said %q, want %s%s", name, v.said, kind, phrase)
+	t.Errorf("%s said %q, want %s%s", name, v.heard(), kind, phrase)
 }
 
 // A verdict is a test that keeps its failures to itself.
@@ -254,6 +254,12 @@ func (v *verdict) say(kind, text string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.said = append(v.said, kind+text)
+}
+
+func (v *verdict) heard() []string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return slices.Clone(v.said)
 }
 
 func (v *verdict) Errorf(format string, args ...any) { v.say("failed: ", fmt.Sprintf(format, args...)) }
