@@ -10,6 +10,7 @@ type Config struct {
 	DataDir   string          `koanf:"dataDir"`
 	Server    ServerConfig    `koanf:"server"`
 	Discovery DiscoveryConfig `koanf:"discovery"`
+	Proxy     ProxyConfig     `koanf:"proxy"`
 	// Adapters holds the settings of each built-in adapter, by agent type.
 	Adapters map[string]AdapterConfig `koanf:"adapters"`
 	Privacy  PrivacyConfig            `koanf:"privacy"`
@@ -23,6 +24,10 @@ type ServerConfig struct {
 	Host    string `koanf:"host"`
 	// Port is chosen by the system if it is zero.
 	Port int `koanf:"port"`
+	// ProxyPort is the proxy's, always on loopback. It is chosen by the system if it is zero.
+	ProxyPort int `koanf:"proxyPort"`
+	// Dialect is "0.2" for the states and events of Agent Monitor Proxy 0.2, or empty for amp's own.
+	Dialect string `koanf:"dialect"`
 	// Auth says which reads need the owner's token: "history", "all" or "none".
 	Auth string `koanf:"auth"`
 	// AllowedOrigins may read, beside loopback and desktop applications.
@@ -36,6 +41,18 @@ type DiscoveryConfig struct {
 	Interval time.Duration `koanf:"interval"`
 	// WatchConfigDirs scans at once when an agent's folder changes.
 	WatchConfigDirs bool `koanf:"watchConfigDirs"`
+}
+
+// ProxyConfig is the proxy that reads agents' traffic with their providers.
+type ProxyConfig struct {
+	Enabled bool `koanf:"enabled"`
+	// TargetHosts lists the hosts whose TLS is opened, beside the providers' own.
+	TargetHosts []string `koanf:"targetHosts"`
+	// Upstreams replaces a provider's scheme and host, by the provider's name.
+	Upstreams map[string]string `koanf:"upstreams"`
+	// Chain is the URL of a company proxy to go through. If it is empty, the
+	// daemon's HTTPS_PROXY, HTTP_PROXY and NO_PROXY decide.
+	Chain string `koanf:"chain"`
 }
 
 // AdapterConfig is the settings of one agent type.
@@ -66,8 +83,9 @@ type LoggingConfig struct {
 // no DataDir: the amp command gives it the user's.
 func DefaultConfig() Config {
 	cfg := Config{
-		Server:    ServerConfig{Enabled: true, Host: "127.0.0.1", Port: 9527, Auth: "history"},
+		Server:    ServerConfig{Enabled: true, Host: "127.0.0.1", Port: 9527, ProxyPort: 9528, Auth: "history"},
 		Discovery: DiscoveryConfig{Enabled: true, Interval: 5 * time.Second, WatchConfigDirs: true},
+		Proxy:     ProxyConfig{Enabled: true, Upstreams: map[string]string{}},
 		Adapters:  map[string]AdapterConfig{},
 		Privacy:   PrivacyConfig{Feed: "preview"},
 		Logging:   LoggingConfig{Level: "info"},

@@ -17,12 +17,16 @@ const minScanInterval = 10 * time.Millisecond
 func (c Config) Validate() error {
 	problems := []error{
 		checkPort("server.port", c.Server.Port),
+		checkPort("server.proxyPort", c.Server.ProxyPort),
 		checkChoice("server.auth", c.Server.Auth, "history", "all", "none"),
 		checkChoice("privacy.feed", c.Privacy.Feed, "preview", "none"),
 		checkChoice("logging.level", c.Logging.Level, "debug", "info", "warn", "error"),
 	}
 	if c.Server.Enabled && c.Server.Host == "" {
 		problems = append(problems, errors.New(`server.host is empty: use "127.0.0.1" for this machine alone`))
+	}
+	if c.Server.Dialect != "" {
+		problems = append(problems, checkChoice("server.dialect", c.Server.Dialect, "0.2"))
 	}
 	if c.Discovery.Enabled && c.Discovery.Interval < minScanInterval {
 		problems = append(problems, fmt.Errorf("discovery.interval is %v: it must be at least %v", c.Discovery.Interval, minScanInterval))

@@ -82,6 +82,10 @@ type Instance struct {
 	Guessed        bool   `json:"guessed,omitempty"`
 	StateChangedAt Millis `json:"stateChangedAt"`
 
+	// HookManaged and Proxied are true once a hook or a request of the instance has reached amp.
+	HookManaged bool `json:"hookManaged,omitempty"`
+	Proxied     bool `json:"proxied,omitempty"`
+
 	Title   string `json:"title,omitempty"`
 	Branch  string `json:"branch,omitempty"`
 	Model   string `json:"model,omitempty"`
@@ -181,6 +185,8 @@ type Summary struct {
 	ByType          map[string]TypeSummary `json:"byType"`
 	// ByState has every state, zeros included.
 	ByState map[State]int `json:"byState"`
+	// Quota has the latest reading of each provider, also from instances that have exited.
+	Quota []QuotaReading `json:"quota"`
 }
 
 // TypeSummary adds up the instances of one type.

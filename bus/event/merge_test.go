@@ -34,13 +34,14 @@ var sighting = rapid.Custom(func(t *rapid.T) event.Record {
 	r := event.Record{
 		Kind: event.KindModelCall, ID: word(), Parent: word(), Subagent: word(), Name: word(), Text: word(),
 		Session: event.Session{Tenant: word(), Host: word(), Agent: word(), ID: word()},
-		Copied:  maybe(), Replay: maybe(), Source: event.Source(count()), Start: when(), End: when(),
+		Copied:  maybe(), Replay: maybe(), Fallback: maybe(), Source: event.Source(count()), Start: when(), End: when(),
 		Outcome: rapid.SampledFrom([]event.Outcome{"", "odd", event.Succeeded, event.Failed, event.Interrupted, event.Denied}).Draw(t, "outcome"),
 	}
 	if maybe() {
 		r.Call = &event.ModelCall{
 			RequestID: word(), Provider: word(), Model: word(), Purpose: word(),
 			ServiceTier: word(), Speed: word(), Region: word(), WebSearches: count(),
+			LocalID: maybe(), Superseded: maybe(), FirstToken: time.Duration(count()),
 		}
 		if maybe() {
 			r.Call.Tokens = &event.Tokens{Input: count(), CacheRead: count(), CacheWrite: count(), CacheWrite1h: count(), Output: count(), Reasoning: count()}

@@ -11,7 +11,8 @@ type InstanceDiscovered struct {
 type InstanceLost struct {
 	Type        string `json:"type"`
 	DisplayName string `json:"displayName"`
-	// Reason is "process_exited".
+	// Reason is "process_exited" or, for an instance that only hooks or
+	// traffic told of, "session_ended", "timed_out" or "merged".
 	Reason string `json:"reason"`
 	// Stats is the instance's final totals.
 	Stats Stats `json:"stats"`
@@ -94,6 +95,8 @@ type TokenUsage struct {
 	RequestID string `json:"requestId,omitempty"`
 	Purpose   string `json:"purpose,omitempty"`
 	Subagent  string `json:"subagent,omitempty"`
+	// FirstTokenMs is the time to the first token, where the proxy saw the call.
+	FirstTokenMs int64 `json:"firstTokenMs,omitempty"`
 }
 
 // Completion is sent once when a turn has ended well and no subagent is still

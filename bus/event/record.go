@@ -91,8 +91,12 @@ type Record struct {
 	// Replay marks a fact that its source knows to be old news, such as the
 	// past of a session that a running agent has just resumed. Facts from
 	// before amp or their instance started are replays without it.
-	Replay bool   `json:"replay,omitempty"`
-	Source Source `json:"source,omitempty"`
+	Replay bool `json:"replay,omitempty"`
+	// Fallback marks a sighting by a hook or the proxy of a fact that the
+	// agent's files hold too, but under no id in common. It counts only for an
+	// instance whose files amp does not follow.
+	Fallback bool   `json:"fallback,omitempty"`
+	Source   Source `json:"source,omitempty"`
 
 	// Start is when the fact began or, if it takes no time, happened. End is
 	// when a model call or tool call finished.
@@ -169,6 +173,14 @@ type ModelCall struct {
 	// the session's model or context.
 	Purpose string `json:"purpose,omitempty"`
 
+	// LocalID marks a record whose ID an adapter made up, since the agent's
+	// files lack the provider's. Such a call is Superseded, and counts for
+	// nothing, if the proxy was counting the same calls.
+	LocalID    bool `json:"localId,omitempty"`
+	Superseded bool `json:"superseded,omitempty"`
+	// FirstToken is the time from the request to the first token.
+	FirstToken time.Duration `json:"firstToken,omitempty"`
+
 	// ServiceTier, Speed and Region are as served, in the provider's words.
 	// They and WebSearches change the price.
 	ServiceTier string `json:"serviceTier,omitempty"`
@@ -220,6 +232,14 @@ type Quota struct {
 	Provider string        `json:"provider"`
 	Plan     string        `json:"plan,omitempty"`
 	Windows  []QuotaWindow `json:"windows"`
+}
+
+// A QuotaReading is a provider's latest [Quota].
+type QuotaReading struct {
+	Quota
+	// AgentType is the type of the instance that it was read from.
+	AgentType string `json:"agentType"`
+	ReadAt    Millis `json:"readAt"`
 }
 
 // QuotaWindow is one rolling limit, such as five hours or a week.

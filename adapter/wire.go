@@ -1,0 +1,23 @@
+package adapter
+
+import "net/http"
+
+// A RequestNamer is an adapter that knows its agent's requests to a provider.
+type RequestNamer interface {
+	// NameRequest tells who made a request, or reports false if it is not
+	// this agent's. It is cheap, and keeps nothing of its arguments. body is
+	// the decompressed request or the WebSocket message; it is nil on the
+	// request's path, where only the headers are at hand.
+	NameRequest(header http.Header, body []byte) (Caller, bool)
+}
+
+// A Caller is who made a request to a provider, and what for.
+type Caller struct {
+	Origin   Origin
+	Subagent string
+	// Purpose is as in [event.ModelCall].
+	Purpose string
+	// ToolsFromWire has the tool calls of the response count at once, for an
+	// agent that writes them to its files late, and under the provider's ids.
+	ToolsFromWire bool
+}
