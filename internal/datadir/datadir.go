@@ -21,6 +21,7 @@ const (
 	lockFile      = "daemon.lock"
 	daemonFile    = "daemon.json"
 	logFile       = "daemon.log"
+	stoppedFile   = "daemon.stopped"
 	tokenFile     = "token"
 	tokenLockFile = "token.lock"
 )
@@ -36,6 +37,8 @@ type Daemon struct {
 	PID int `json:"pid"`
 	// Addr is host:port, or empty for a daemon with no listener.
 	Addr string `json:"addr"`
+	// ProxyAddr is host:port, or empty for a daemon with no proxy.
+	ProxyAddr string `json:"proxyAddr,omitempty"`
 	// RootVariables has the daemon's value of each environment variable that
 	// moves an agent's folders, so that a command can compare its own.
 	RootVariables map[string]string `json:"rootVariables,omitempty"`
@@ -63,6 +66,7 @@ func (d Dir) Lock() (unlock func(), err error) {
 	}
 	// A daemon that was killed has left its note behind.
 	_ = os.Remove(d.path(daemonFile))
+	_ = os.Remove(d.path(stoppedFile))
 	return func() {
 		_ = os.Remove(d.path(daemonFile))
 		_ = lock.Unlock()
@@ -139,6 +143,33 @@ func (d Dir) Token() (string, error) {
 		return "", fmt.Errorf("write token: %w", err)
 	}
 	return token, nil
+}
+
+// NoteStop records that the daemon is being stopped on purpose.
+func (d Dir) NoteStop() error {
+	if err := d.write(stoppedFile, nil); err != nil {
+		return fmt.Errorf("note the stop: %w", err)
+	}
+	return nil
+}
+
+// Stopped reports whether [Dir.NoteStop] was called since a daemon last started.
+func (d Dir) Stopped() bool {
+	_, err := os.Stat(d.path(stoppedFile))
+	return err == nil
+}
+
+// RunsDir is the folder of what amp run and amp env have set up. It is empty if d is.
+func (d Dir) RunsDir() string { return d.folder("runs") }
+
+// CADir is the folder of the proxy's certificate authority. It is empty if d is.
+func (d Dir) CADir() string { return d.folder("ca") }
+
+func (d Dir) folder(name string) string {
+	if d == "" {
+		return ""
+	}
+	return d.path(name)
 }
 
 // LogPath is the file that takes the output of a daemon in the background.
