@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
@@ -69,10 +70,22 @@ func (s *Server) serveDoctor(w http.ResponseWriter, r *http.Request) {
 	s.reply(w, doctorReply{Findings: findings})
 }
 
-func (s *Server) serveShutdown(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) serveShutdown(w http.ResponseWriter, r *http.Request) {
 	if s.opts.Shutdown == nil {
 		writeError(w, http.StatusNotImplemented, "This amp is part of another program, and stops with it")
 		return
+	}
+	force, err := parseFlag(r.URL.Query(), "force")
+	if err != nil {
+		writeError(w, http.StatusBadRequest, "Bad request: "+err.Error())
+		return
+	}
+	if !force && s.opts.Dependents != nil {
+		if names := s.opts.Dependents(); len(names) > 0 {
+			message := "These agents reach their providers through amp: " + strings.Join(names, ", ") + ". Stopping it needs force"
+			_ = writeJSON(w, http.StatusConflict, errorReply{Error: message, Dependents: names}) // strings always encode
+			return
+		}
 	}
 	s.reply(w, okReply{OK: true})
 	s.opts.Shutdown()

@@ -201,12 +201,23 @@ paths:
       operationId: shutdown
       summary: Stop the daemon
       security: [{bearer: []}]
+      parameters:
+        - name: force
+          in: query
+          description: Stop even if agents reach their providers through amp.
+          schema: {type: boolean, default: false}
       responses:
         "200":
           description: It is stopping.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/OK"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "409":
+          description: Agents depend on it, and the error lists them.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
         default: {$ref: "#/components/responses/Refused"}
 components:
   securitySchemes:
@@ -430,6 +441,8 @@ components:
         reason: {$ref: "#/components/schemas/Reason"}
         guessed: {type: boolean, description: "The state is inferred from weak signs."}
         stateChangedAt: {$ref: "#/components/schemas/Millis"}
+        hookManaged: {type: boolean, description: "One of its hooks has reached amp."}
+        proxied: {type: boolean, description: "One of its requests has passed through amp."}
         title: {type: string}
         branch: {type: string}
         model: {type: string}
@@ -530,7 +543,7 @@ components:
       description: Totals over the running instances.
       allOf: [{$ref: "#/components/schemas/Usage"}]
       type: object
-      required: [totalInstances, activeInstances, totalToolCalls, totalMessages, byType, byState]
+      required: [totalInstances, activeInstances, totalToolCalls, totalMessages, byType, byState, quota]
       properties:
         totalInstances: {type: integer, format: int64}
         activeInstances: {type: integer, format: int64, description: "Neither completed nor stopped."}
@@ -538,6 +551,7 @@ components:
         totalMessages: {type: integer, format: int64}
         byType: {type: object, additionalProperties: {$ref: "#/components/schemas/TypeSummary"}}
         byState: {type: object, additionalProperties: {type: integer, format: int64}, description: "Every state, zeros included."}
+        quota: {type: array, items: {$ref: "#/components/schemas/QuotaReading"}, description: "Also from instances that have exited."}
     TypeSummary:
       type: object
       required: [count, tokens]
@@ -550,7 +564,7 @@ components:
       properties:
         type: {type: string}
         displayName: {type: string}
-        reason: {type: string}
+        reason: {type: string, enum: [process_exited, session_ended, timed_out, merged]}
         stats: {$ref: "#/components/schemas/Stats"}
     StateChange:
       type: object
@@ -601,6 +615,7 @@ components:
         requestId: {type: string}
         purpose: {type: string}
         subagent: {type: string}
+        firstTokenMs: {type: integer, format: int64, description: "The time to the first token, where the proxy saw the call."}
     Completion:
       type: object
       required: [reason, agentType, durationMs, usage]
@@ -626,6 +641,14 @@ components:
         provider: {type: string}
         plan: {type: string}
         windows: {type: array, items: {$ref: "#/components/schemas/QuotaWindow"}}
+    QuotaReading:
+      description: A provider's latest quota.
+      allOf: [{$ref: "#/components/schemas/Quota"}]
+      type: object
+      required: [agentType, readAt]
+      properties:
+        agentType: {type: string, description: "The type of the instance that it was read from."}
+        readAt: {$ref: "#/components/schemas/Millis"}
     QuotaWindow:
       type: object
       required: [windowMinutes, usedPercent]
@@ -668,3 +691,4 @@ components:
       properties:
         error: {type: string}
         matches: {type: array, items: {type: string}, description: "The ids that an ambiguous prefix begins."}
+        dependents: {type: array, items: {type: string}, description: "The agents that a shutdown would cut off."}

@@ -14,6 +14,8 @@ type errorReply struct {
 	Error string `json:"error"`
 	// Matches lists the instances that an ambiguous prefix could mean.
 	Matches []string `json:"matches,omitempty"`
+	// Dependents lists the agents that a shutdown would cut off.
+	Dependents []string `json:"dependents,omitempty"`
 }
 
 // reply answers 200 with body as JSON.

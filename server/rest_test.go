@@ -134,7 +134,7 @@ func TestHealthAnswersAnyMethod(t *testing.T) {
 
 func TestPlainRequestsToWebSocketRoutesPointElsewhere(t *testing.T) {
 	f := newFixture(Options{})
-	for _, route := range f.routes() {
+	for _, route := range f.Routes() {
 		if route.Access == AccessLive {
 			contains(t, f.get("/").Body.String(), strings.TrimSuffix(route.Path, ".json"))
 		}

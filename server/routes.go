@@ -23,7 +23,8 @@ type Route struct {
 	MaxBody int64
 }
 
-func (s *Server) routes() []Route {
+// Routes lists the server's own routes, and then the mounted ones.
+func (s *Server) Routes() []Route {
 	const get, post = http.MethodGet, http.MethodPost
 	return append([]Route{
 		{Method: get, Path: "/", Access: AccessLive, Handler: s.serveRoot, Feed: true},
@@ -44,7 +45,7 @@ func (s *Server) routes() []Route {
 
 func (s *Server) newRouter() http.Handler {
 	router := mux.NewRouter().SkipClean(true)
-	for _, route := range s.routes() {
+	for _, route := range s.Routes() {
 		entry := router.Handle(route.Path, s.protect(route))
 		if route.Method == http.MethodGet && !route.Feed {
 			entry.Methods(http.MethodGet, http.MethodHead)

@@ -40,6 +40,10 @@ type Options struct {
 	// AllowedOrigins may read, beside loopback and desktop applications.
 	AllowedOrigins []string
 
+	// Dialect is what a client gets that asks for none: "0.2" for the states and
+	// events of Agent Monitor Proxy 0.2, or empty for amp's own.
+	Dialect string
+
 	// Version and Label are shown by /health.
 	Version, Label string
 	Log            *zap.Logger
@@ -50,6 +54,9 @@ type Options struct {
 	Diagnose func(ctx context.Context) []adapter.Finding
 	// Shutdown is called by POST /api/shutdown. It must not wait for Serve to return.
 	Shutdown func()
+	// Dependents names the agents whose traffic passes through amp. While there
+	// are any, a shutdown has to be forced.
+	Dependents func() []string
 
 	// Routes are served beside the server's own, which are matched first.
 	Routes []Route

@@ -124,6 +124,21 @@ func TestOnlyFeedsTakeTheTokenInTheQuery(t *testing.T) {
 	}
 }
 
+func TestShutdownWithDependentsHasToBeForced(t *testing.T) {
+	calls, names := 0, []string{"alpha (pid 1)", "beta (pid 2)"}
+	f := newFixture(Options{Shutdown: func() { calls++ }, Dependents: func() []string { return names }})
+	refusal := f.call(http.MethodPost, "/api/shutdown", bearer)
+	equal(t, "status", refusal.Code, http.StatusConflict)
+	equal(t, "dependents", decodeReply[errorReply](t, refusal).Dependents, names)
+	contains(t, refusal.Body.String(), "alpha (pid 1), beta (pid 2)")
+	equal(t, "bad force", f.call(http.MethodPost, "/api/shutdown?force=please", bearer).Code, http.StatusBadRequest)
+	equal(t, "calls", calls, 0)
+	equal(t, "forced", f.call(http.MethodPost, "/api/shutdown?force=true", bearer).Code, http.StatusOK)
+	names = nil
+	equal(t, "with none", f.call(http.MethodPost, "/api/shutdown", bearer).Code, http.StatusOK)
+	equal(t, "calls", calls, 2)
+}
+
 func TestShutdownAlwaysNeedsTheToken(t *testing.T) {
 	calls := 0
 	f := newFixture(Options{Auth: authNone, Shutdown: func() { calls++ }})

@@ -75,7 +75,7 @@ func (a *app) sources() settings.Sources {
 	home, _ := os.UserHomeDir() // Only a "~" needs it, and says so.
 	sources := settings.Sources{
 		File: a.configFile(), FileRequired: a.flags.Changed("config"),
-		Getenv: os.Getenv, Flags: map[string]string{}, Home: home,
+		Environ: os.Environ(), Flags: map[string]string{}, Home: home,
 	}
 	for _, flag := range a.givenFlags() {
 		for _, key := range flag.Annotations[settingAnnotation] {

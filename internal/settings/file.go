@@ -55,7 +55,7 @@ func readLimited(path string) ([]byte, error) {
 // readNode applies the value of key. A key with no value keeps its default.
 func (l loader) readNode(key string, node *yaml.Node, dir string) error {
 	node = resolve(node)
-	_, isSetting := l.settings[key]
+	_, isSetting := l.find(key)
 	switch {
 	case !isSetting && !l.sections[key]:
 		return l.unknown(key)
@@ -89,7 +89,7 @@ func (l loader) readNode(key string, node *yaml.Node, dir string) error {
 
 func (l loader) readSetting(key string, node *yaml.Node, dir string) error {
 	items, expected := []*yaml.Node{node}, "a single value"
-	if l.settings[key].isList() {
+	if setting, _ := l.find(key); setting.isList() {
 		expected = "a list of values"
 		if node.Kind == yaml.SequenceNode {
 			items = node.Content

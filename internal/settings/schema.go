@@ -16,10 +16,12 @@ type schema struct {
 	settings map[string]setting
 	// sections are the keys that hold other keys.
 	sections map[string]bool
+	// open are the sections that take any name, with the setting that each name is.
+	open map[string]setting
 }
 
 func schemaOf(defaults any) schema {
-	s := schema{settings: map[string]setting{}, sections: map[string]bool{}}
+	s := schema{settings: map[string]setting{}, sections: map[string]bool{}, open: map[string]setting{}}
 	s.add("", "", reflect.ValueOf(defaults))
 	return s
 }
@@ -35,6 +37,9 @@ func (s schema) add(key, fieldName string, value reflect.Value) {
 		}
 	case reflect.Map:
 		s.sections[key] = true
+		if value.Len() == 0 {
+			s.open[key] = setting{initial: reflect.Zero(value.Type().Elem())}
+		}
 		for name, inner := range value.Seq2() {
 			s.add(join(key, name.String()), fieldName, inner)
 		}
@@ -44,6 +49,15 @@ func (s schema) add(key, fieldName string, value reflect.Value) {
 		})
 		s.settings[key] = setting{initial: value, isPath: isPath}
 	}
+}
+
+func (s schema) find(key string) (setting, bool) {
+	if found, ok := s.settings[key]; ok {
+		return found, true
+	}
+	name := lastName(key)
+	found, ok := s.open[strings.TrimSuffix(key, "."+name)]
+	return found, ok && name != "" && !s.sections[key]
 }
 
 func join(section, name string) string { return strings.TrimPrefix(section+"."+name, ".") }
@@ -60,7 +74,7 @@ func (s schema) unknown(key string) error {
 	typed := strings.ToLower(key)
 	spelling := func(candidate string) int { return levenshtein.ComputeDistance(typed, strings.ToLower(candidate)) }
 	distance := func(candidate string) int {
-		const nearMiss = 3
+		const nearMiss = 2
 		lower := strings.ToLower(candidate)
 		cutShort := strings.HasPrefix(lower, typed) && !strings.Contains(lower[len(typed):], ".")
 		if cutShort || lastName(lower) == lastName(typed) {

@@ -2,15 +2,15 @@
 // environment and flags, each overriding the one before.
 //
 // The keys are the struct's koanf tags and the keys of its default maps, so a
-// new setting needs only a new field. A field whose name ends in Dir, File,
-// Path or Roots holds paths: "~" is expanded in it, and it is made absolute.
+// new setting needs only a new field. A map with no default keys takes any. A
+// field whose name ends in Dir, File, Path or Roots holds paths: "~" is
+// expanded in it, and it is made absolute.
 package settings
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,8 +24,8 @@ type Sources struct {
 	// File is the YAML file. It may be missing unless FileRequired is set.
 	File         string
 	FileRequired bool
-	// Getenv reads the environment. An empty variable counts as unset.
-	Getenv func(name string) string
+	// Environ is the environment, as "NAME=value". An empty variable counts as unset.
+	Environ []string
 	// Flags maps keys to the text given for them on the command line.
 	Flags map[string]string
 	// Home is what "~" stands for.
@@ -41,15 +41,19 @@ func Load[Config any](defaults Config, from Sources) (Config, error) {
 			return defaults, fmt.Errorf("set default of %s: %w", key, err)
 		}
 	}
+	for key := range l.open {
+		if err := l.values.Set(key, map[string]any{}); err != nil {
+			return defaults, fmt.Errorf("set default of %s: %w", key, err)
+		}
+	}
 	if err := l.readFile(from.File); err != nil && (from.FileRequired || !errors.Is(err, fs.ErrNotExist)) {
 		return defaults, fmt.Errorf("read %s: %w", from.File, err)
 	}
-	for _, key := range slices.Sorted(maps.Keys(l.settings)) {
-		for _, name := range variablesFor(key) {
-			if text := from.Getenv(name); text != "" {
-				if err := l.setText(key, text); err != nil {
-					return defaults, fmt.Errorf("read %s: %w", name, err)
-				}
+	for _, variable := range slices.Sorted(slices.Values(from.Environ)) {
+		name, text, _ := strings.Cut(variable, "=")
+		if key := l.keyOf(name); key != "" && text != "" {
+			if err := l.setText(key, text); err != nil {
+				return defaults, fmt.Errorf("read %s: %w", name, err)
 			}
 		}
 	}
@@ -72,6 +76,21 @@ type loader struct {
 	home   string
 }
 
+// keyOf is the key that a variable sets, or empty.
+func (l loader) keyOf(variable string) string {
+	for key := range l.settings {
+		if slices.Contains(variablesFor(key), variable) {
+			return key
+		}
+	}
+	for section := range l.open {
+		if name, ok := strings.CutPrefix(variable, variablesFor(section)[0]+"_"); ok {
+			return join(section, strings.ToLower(name))
+		}
+	}
+	return ""
+}
+
 // variablesFor names the variables that set key. No shell allows a hyphen in
 // a name, so it is written as an underscore or left out.
 func variablesFor(key string) []string {
@@ -81,7 +100,7 @@ func variablesFor(key string) []string {
 
 // setText sets key from a variable or a flag.
 func (l loader) setText(key, text string) error {
-	setting, known := l.settings[key]
+	setting, known := l.find(key)
 	if !known {
 		return l.unknown(key)
 	}
@@ -91,7 +110,8 @@ func (l loader) setText(key, text string) error {
 // set stores the value that texts spell. Relative paths start from dir, or
 // from the working directory if dir is empty.
 func (l loader) set(key string, texts []string, dir string) error {
-	value, err := l.settings[key].parse(texts, l.home, dir)
+	setting, _ := l.find(key)
+	value, err := setting.parse(texts, l.home, dir)
 	if err != nil {
 		return fmt.Errorf("%s: %w", key, err)
 	}

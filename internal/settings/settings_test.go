@@ -18,8 +18,11 @@ func load(t *testing.T, dir, file string, env, flags map[string]string) (amp.Con
 	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	getenv := func(name string) string { return env[name] }
-	return Load(amp.DefaultConfig(), Sources{File: path, Getenv: getenv, Flags: flags, Home: filepath.Join(dir, "home")})
+	var environ []string
+	for name, value := range env {
+		environ = append(environ, name+"="+value)
+	}
+	return Load(amp.DefaultConfig(), Sources{File: path, Environ: environ, Flags: flags, Home: filepath.Join(dir, "home")})
 }
 
 func TestSourcesChangeOnlyWhatTheyName(t *testing.T) {
@@ -61,6 +64,12 @@ func TestSourcesChangeOnlyWhatTheyName(t *testing.T) {
 			env:    vars{"AMP_ADAPTERS_CLAUDE_CODE_ROOTS": in("a") + string(os.PathListSeparator) + in("b")},
 			change: roots(in("a"), in("b")),
 		},
+		"dialect with no quotes": {file: "server:\n  dialect: 0.2\n", change: func(c *amp.Config) { c.Server.Dialect = "0.2" }},
+		"any name in an open map": {
+			file:   "proxy:\n  upstreams:\n    a: http://a.example\n    b: http://old.example\n    unset:\n",
+			env:    vars{"AMP_PROXY_UPSTREAMS_B": "http://b.example/?x=1"},
+			change: func(c *amp.Config) { c.Proxy.Upstreams = vars{"a": "http://a.example", "b": "http://b.example/?x=1"} },
+		},
 		"origins keep their colons": {
 			env:    vars{"AMP_SERVER_ALLOWEDORIGINS": "https://a.example:1,https://b.example"},
 			change: func(c *amp.Config) { c.Server.AllowedOrigins = []string{"https://a.example:1", "https://b.example"} },
@@ -96,6 +105,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		"discovery: {interval: soon}":          `discovery.interval: "soon" is not a duration`,
 		"adapters: {codex: {roots: {a: b}}}":   `adapters.codex.roots: expected a list`,
 		"server: {port: 1, port: 2}":           `"port" already defined`,
+		"proxy: {upstreams: http://a.example}": `proxy.upstreams: expected indented "key: value" lines`,
+		"proxy: {upstreams: {a: [b]}}":         `proxy.upstreams.a: expected a single value`,
+		"proxy: {upstreams: {a.b: c}}":         `unknown key "proxy.upstreams.a.b"`,
 		"just words":                           `expected "key: value" lines`,
 		"server:\n\tport: 1":                   `line 2`,
 		"server:\n\thost: x":                   `look for a tab`,
@@ -114,7 +126,7 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestOnlyARequiredFileMustExist(t *testing.T) {
 	for _, required := range []bool{false, true} {
-		from := Sources{File: filepath.Join(t.TempDir(), "none.yaml"), FileRequired: required, Getenv: func(string) string { return "" }}
+		from := Sources{File: filepath.Join(t.TempDir(), "none.yaml"), FileRequired: required}
 		if _, err := Load(amp.DefaultConfig(), from); (err != nil) != required {
 			t.Errorf("required %v: %v", required, err)
 		}
@@ -126,8 +138,8 @@ func TestNewFieldNeedsNoCodeHere(t *testing.T) {
 		Budget    float64           `koanf:"budget"`
 		Upstreams map[string]string `koanf:"upstreams"`
 	}
-	env := map[string]string{"AMP_BUDGET": "1.5", "AMP_UPSTREAMS_A": "there"}
-	got, err := Load(config{Upstreams: map[string]string{"a": "", "b": "here"}}, Sources{Getenv: func(name string) string { return env[name] }})
+	env := []string{"AMP_BUDGET=1.5", "AMP_UPSTREAMS_A=there"}
+	got, err := Load(config{Upstreams: map[string]string{"a": "", "b": "here"}}, Sources{Environ: env})
 	if want := (config{1.5, map[string]string{"a": "there", "b": "here"}}); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -138,7 +150,11 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for key := range schemaOf(amp.DefaultConfig()).settings {
+	known := schemaOf(amp.DefaultConfig())
+	for section, each := range known.open {
+		known.settings[section+".<name>"] = each
+	}
+	for key := range known.settings {
 		if strings.HasPrefix(key, "adapters.") {
 			key = "adapters.<type>." + lastName(key)
 		}
