@@ -3,6 +3,7 @@ package amp
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/claudecode"
@@ -30,7 +31,7 @@ var agentTypeShape = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
 // chooseAdapters returns the custom adapters, and the enabled built-in ones
 // whose place none of them takes.
-func chooseAdapters(settings map[string]AdapterConfig, custom []adapter.AgentAdapter) ([]adapter.AgentAdapter, error) {
+func chooseAdapters(cfg Config, custom []adapter.AgentAdapter) ([]adapter.AgentAdapter, error) {
 	taken := map[string]bool{}
 	for i, a := range custom {
 		if a == nil {
@@ -45,13 +46,20 @@ func chooseAdapters(settings map[string]AdapterConfig, custom []adapter.AgentAda
 		}
 		taken[agentType] = true
 	}
-	var chosen []adapter.AgentAdapter
+	kept := slices.DeleteFunc(Adapters(cfg), func(a adapter.AgentAdapter) bool { return taken[a.Identity().Type] })
+	return append(kept, custom...), nil
+}
+
+// Adapters returns the built-in adapters that cfg enables, for their optional
+// abilities, such as installing hooks.
+func Adapters(cfg Config) []adapter.AgentAdapter {
+	var enabled []adapter.AgentAdapter
 	for _, agent := range builtIns() {
-		if c := settings[agent.agentType]; c.Enabled && !taken[agent.agentType] {
-			chosen = append(chosen, agent.build(c))
+		if c := cfg.Adapters[agent.agentType]; c.Enabled {
+			enabled = append(enabled, agent.build(c))
 		}
 	}
-	return append(chosen, custom...), nil
+	return enabled
 }
 
 // RootVariables names the environment variables that move an agent's folders.

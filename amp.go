@@ -36,8 +36,8 @@ type Monitor struct {
 
 	started atomic.Bool
 	ready   chan struct{}
-	// addr is set before ready is closed.
-	addr string
+	// addr and proxyAddr are set before ready is closed.
+	addr, proxyAddr string
 }
 
 // New returns a monitor that is ready to [Monitor.Run]. What agents did before
@@ -50,7 +50,7 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 	for _, opt := range opts {
 		opt(&o)
 	}
-	adapters, err := chooseAdapters(cfg.Adapters, o.adapters)
+	adapters, err := chooseAdapters(cfg, o.adapters)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,12 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		bus:      bus.New(),
 		ready:    make(chan struct{}),
 	}
-	m.pipeline = pipeline.New(pipeline.Options{Bus: m.bus, HideText: cfg.Privacy.Feed == "none"})
+	m.pipeline = pipeline.New(pipeline.Options{
+		Bus:       m.bus,
+		HideText:  cfg.Privacy.Feed == "none",
+		Processes: m.host.Processes,
+		Rescan:    m.rescan,
+	})
 	m.scanner = discovery.New(discovery.Options{
 		Adapters:     adapters,
 		Host:         m.host,
@@ -96,10 +101,15 @@ func (m *Monitor) Ready() <-chan struct{} { return m.ready }
 
 // Addr is the host and port that the monitor listens on. It is empty before
 // [Monitor.Ready], and when the server is not enabled.
-func (m *Monitor) Addr() string {
+func (m *Monitor) Addr() string { return m.onceReady(&m.addr) }
+
+// ProxyAddr is the same for the proxy.
+func (m *Monitor) ProxyAddr() string { return m.onceReady(&m.proxyAddr) }
+
+func (m *Monitor) onceReady(addr *string) string {
 	select {
 	case <-m.ready:
-		return m.addr
+		return *addr
 	default:
 		return ""
 	}

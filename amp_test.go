@@ -47,7 +47,7 @@ func patient(t *testing.T) context.Context {
 
 func testConfig() amp.Config {
 	cfg := amp.DefaultConfig()
-	cfg.Server.Port = 0
+	cfg.Server.Port, cfg.Server.ProxyPort = 0, 0
 	cfg.Discovery.Interval = 50 * time.Millisecond
 	return cfg
 }

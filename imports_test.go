@@ -28,6 +28,7 @@ var packageRows = [][]string{
 	{simPackages},
 	{"discovery"},
 	{"intercept/provider"},
+	{"intercept/internal/capture"},
 	{"intercept"},
 	{"internal/track"},
 	{"internal/history"},

@@ -18,6 +18,9 @@ import (
 // running. One with a huge session is announced later.
 const startupPatience = 2 * time.Second
 
+// rescanPatience is how long a hook or a request waits for discovery to find its agent.
+const rescanPatience = 500 * time.Millisecond
+
 // Run watches and serves until ctx is done, and then returns nil. No goroutine
 // of the monitor's is left. A monitor runs once.
 func (m *Monitor) Run(ctx context.Context) error {
@@ -85,6 +88,14 @@ func (m *Monitor) awaitRunningAgents(ctx context.Context) {
 	case <-m.scanner.Scanned():
 		m.pipeline.AwaitAnnounced(ctx)
 	case <-ctx.Done():
+	}
+}
+
+func (m *Monitor) rescan(agentType string) {
+	if m.cfg.Discovery.Enabled && m.started.Load() {
+		ctx, cancel := context.WithTimeout(context.Background(), rescanPatience)
+		defer cancel()
+		m.scanner.Rescan(ctx, agentType)
 	}
 }
 

@@ -32,7 +32,8 @@ type scout struct {
 	log      *zap.Logger
 
 	ticks   chan time.Time
-	wake    chan struct{} // an instance's process has exited, or its id is free again
+	wake    chan struct{}      // an instance's process has exited, or its id is free again
+	asked   chan chan struct{} // closes what it is sent after the next scan
 	scanned chan struct{}
 
 	discovering, diagnosing turnstile
@@ -65,6 +66,7 @@ func newScout(s *Scanner, a adapter.AgentAdapter) *scout {
 		log:         s.opts.Log.With(zap.String("adapter", identity.Type)),
 		ticks:       make(chan time.Time, 1),
 		wake:        make(chan struct{}, 1),
+		asked:       make(chan chan struct{}),
 		scanned:     make(chan struct{}),
 		discovering: make(turnstile, 1),
 		diagnosing:  make(turnstile, 1),
@@ -90,11 +92,15 @@ func (sc *scout) run(ctx context.Context, start time.Time) {
 	var rested time.Time
 	for {
 		var calledAt time.Time
+		var asked []chan struct{}
 		select {
 		case <-ctx.Done():
 			return
 		case calledAt = <-sc.ticks:
 		case <-sc.wake:
+			calledAt = time.Now()
+		case done := <-sc.asked:
+			asked = append(sc.takeAsked(), done)
 			calledAt = time.Now()
 		case <-changes:
 			calledAt, followUp, pending = time.Now(), nil, followUps[:]
@@ -113,6 +119,9 @@ func (sc *scout) run(ctx context.Context, start time.Time) {
 		}
 		began := time.Now()
 		sc.scan(ctx, calledAt)
+		for _, done := range asked {
+			close(done)
+		}
 		rested = time.Now().Add(min(max(restFactor*time.Since(began), minRest), maxRest))
 	}
 }

@@ -26,48 +26,81 @@ type Options struct {
 	Bus *bus.Bus
 	// HideText keeps all conversation text out of instances and events.
 	HideText bool
+	// Processes and Rescan help to find the instance that a report is from.
+	// Rescan returns once discovery has looked for an agent type again. Both may be nil.
+	Processes adapter.ProcessTable
+	Rescan    func(agentType string)
 }
 
 // A Pipeline is safe for concurrent use. Records from before it was made are replays.
 type Pipeline struct {
-	bus     *bus.Bus
-	preview previewer
-	skips   skips
+	bus       *bus.Bus
+	preview   previewer
+	skips     skips
+	processes adapter.ProcessTable
+	rescan    func(agentType string)
 
 	mu      sync.Mutex
 	tracker *track.Tracker
-	streams map[string]*stream
+	// streams is by published id, and found by the id that discovery knows.
+	streams, found map[string]*stream
+	byOrigin       map[adapter.Origin]*stream
 	// bySession lists the streams that have had each session, earliest first.
 	bySession map[event.Session][]*stream
-	// lostAt is when each instance of the last lostMemory was lost.
-	lostAt map[string]time.Time
-	closed bool
+	// departed has the watched instances that were lost within lostMemory.
+	departed map[string]departure
+	closed   bool
 }
 
 // New returns a pipeline with no instances.
 func New(o Options) *Pipeline {
+	if o.Rescan == nil {
+		o.Rescan = func(string) {}
+	}
 	return &Pipeline{
 		bus:       o.Bus,
 		preview:   previewer{hideText: o.HideText},
 		tracker:   track.New(time.Now(), func(e event.Event) { o.Bus.Publish(e) }),
 		streams:   map[string]*stream{},
 		bySession: map[event.Session][]*stream{},
-		lostAt:    map[string]time.Time{},
+		departed:  map[string]departure{},
+		found:     map[string]*stream{},
+		byOrigin:  map[adapter.Origin]*stream{},
+		processes: o.Processes,
+		rescan:    o.Rescan,
 	}
 }
 
-// Found adds an instance, and returns the sink for its records. An instance
-// that already has its id is lost first.
+// Found adds an instance that discovery has found, and returns the sink for
+// its records. One that reports have already told of keeps its id.
 func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.Sink {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	id := p.tracker.Add(agent, d, now)
-	p.drop(id)
-	s := &stream{pipeline: p, id: id, agent: agent.Type, ledger: newLedger(), lostBefore: p.lostAt[id], announced: make(chan struct{})}
-	s.markAnnounced = sync.OnceFunc(func() { close(s.announced) })
-	p.streams[id] = s
+	s := p.adoptable(agent.Type, d)
+	if s == nil {
+		s = p.add(agent, d, now)
+	}
+	s.foundAs = d.InstanceID(agent.Type)
+	p.found[s.foundAs] = s
+	s.describe(d)
 	s.settle(now)
+	return s
+}
+
+// add makes a stream. An instance that already has its id is lost first.
+func (p *Pipeline) add(agent adapter.Identity, d adapter.Descriptor, now time.Time) *stream {
+	if old := p.streams[d.InstanceID(agent.Type)]; old != nil {
+		p.remove(old, "process_exited", now)
+	}
+	id := p.tracker.Add(agent, d, now)
+	s := &stream{pipeline: p, id: id, agent: agent.Type, pid: d.PID, ledger: newLedger(), announced: make(chan struct{})}
+	s.markAnnounced = sync.OnceFunc(func() { close(s.announced) })
+	s.lostBefore = p.departed[id].at
+	p.streams[id] = s
+	if d.SessionID != "" {
+		s.join(event.Session{Agent: agent.Type, ID: d.SessionID})
+	}
 	return s
 }
 
@@ -75,24 +108,26 @@ func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.S
 func (p *Pipeline) Update(id string, d adapter.Descriptor) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tracker.Describe(id, d)
+	if s := p.found[id]; s != nil {
+		s.describe(d)
+	}
 }
 
 // Lost publishes that an instance has exited. Its sink ignores what comes later.
 func (p *Pipeline) Lost(id string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := time.Now()
-	p.tracker.Remove(id, now)
-	p.drop(id)
-	maps.DeleteFunc(p.lostAt, func(_ string, at time.Time) bool { return now.Sub(at) > lostMemory })
-	p.lostAt[id] = now.Truncate(time.Millisecond)
+	if s := p.found[id]; s != nil {
+		p.remove(s, "process_exited", time.Now())
+	}
 }
 
-func (p *Pipeline) drop(id string) {
-	if s := p.streams[id]; s != nil {
-		s.close()
-		delete(p.streams, id)
+func (p *Pipeline) remove(s *stream, reason string, now time.Time) {
+	p.tracker.Remove(s.id, reason, now)
+	s.close()
+	maps.DeleteFunc(p.departed, func(_ string, gone departure) bool { return now.Sub(gone.at) > lostMemory })
+	if s.watched() {
+		p.departed[s.id] = departure{at: now.Truncate(time.Millisecond), agent: s.agent, pid: s.pid, sessions: s.sessions}
 	}
 }
 
@@ -102,8 +137,8 @@ func (p *Pipeline) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = true
-	for id := range p.streams {
-		p.drop(id)
+	for _, s := range p.streams {
+		s.close()
 	}
 }
 

@@ -31,6 +31,14 @@ func (p previewer) text(s string) string {
 
 func label(s string) string { return strings.Clone(s[:min(len(s), maxLabel)]) }
 
+func (p previewer) records(records []event.Record) []event.Record {
+	previews := make([]event.Record, len(records))
+	for i, r := range records {
+		previews[i] = p.record(r)
+	}
+	return previews
+}
+
 func (p previewer) record(r event.Record) event.Record {
 	r.ID, r.Parent, r.Subagent, r.Name = label(r.ID), label(r.Parent), label(r.Subagent), label(r.Name)
 	r.Session.ID = label(r.Session.ID)
@@ -50,7 +58,7 @@ func (p previewer) record(r event.Record) event.Record {
 		info.Version, info.Role, info.ParentSubagent = label(info.Version), label(info.Role), label(info.ParentSubagent)
 		r.Info = &info
 	}
-	if r.Kind == event.KindModelCall {
+	if r.Kind == event.KindModelCall || r.Call != nil {
 		r.Call = boundedCall(r.Call)
 	}
 	return r

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
@@ -13,41 +14,60 @@ type stream struct {
 	pipeline *Pipeline
 	id       string
 	agent    string
+	pid      int
+	// foundAs is the id that discovery knows it by, once it watches its files.
+	foundAs  string
 	ledger   *ledger
 	sessions []event.Session
 	// lostBefore is when an instance with this id was last lost. What the
 	// files hold from before then has been published.
 	lostBefore time.Time
-	timer      *time.Timer
-	closed     bool
+
+	// These are of the reports that it has had.
+	origins      []adapter.Origin
+	reached      event.Source
+	reportedAt   time.Time
+	proxiedSince time.Time
+	processStart time.Time
+
+	timer, lifeTimer *time.Timer
+	closed           bool
 	// announced is closed, by markAnnounced, once the instance has been shown or lost.
 	announced     chan struct{}
 	markAnnounced func()
 }
 
+func (s *stream) watched() bool { return s.foundAs != "" }
+
+func (s *stream) describe(d adapter.Descriptor) {
+	s.pid = cmp.Or(d.PID, s.pid)
+	s.pipeline.tracker.Describe(s.id, d)
+}
+
 // Emit implements [adapter.Sink].
 func (s *stream) Emit(records ...event.Record) {
-	p := s.pipeline
 	// Redaction is the slow part, and needs no lock.
-	previews := make([]event.Record, len(records))
-	for i, r := range records {
-		previews[i] = p.preview.record(r)
+	previews := s.pipeline.preview.records(records)
+	s.locked(func(now time.Time) { s.apply(previews, now) })
+}
+
+func (s *stream) apply(previews []event.Record, now time.Time) {
+	others := map[*stream]bool{}
+	for _, r := range previews {
+		r = s.complete(r, now)
+		if r.Kind == event.KindSession && !r.Copied && s.watched() {
+			s.absorb(r.Session, now)
+		}
+		owner := s.ownerOf(r, now)
+		owner.add(r, false, now)
+		if owner != s {
+			s.add(r, true, now)
+			others[owner] = true
+		}
 	}
-	s.locked(func(now time.Time) {
-		others := map[*stream]bool{}
-		for _, r := range previews {
-			r = s.complete(r, now)
-			owner := s.ownerOf(r, now)
-			owner.add(r, false, now)
-			if owner != s {
-				s.add(r, true, now)
-				others[owner] = true
-			}
-		}
-		for other := range others {
-			other.settle(now)
-		}
-	})
+	for other := range others {
+		other.settle(now)
+	}
 }
 
 func (s *stream) add(r event.Record, borrowed bool, now time.Time) {
@@ -72,8 +92,9 @@ func (s *stream) locked(step func(now time.Time)) {
 		return
 	}
 	now := time.Now()
-	step(now)
-	s.settle(now)
+	if step(now); !s.closed {
+		s.settle(now)
+	}
 }
 
 func (s *stream) settle(now time.Time) {
@@ -101,6 +122,9 @@ func (s *stream) complete(r event.Record, now time.Time) event.Record {
 		r.Start = now
 	}
 	r.Replay = r.Replay || r.Time().Before(s.lostBefore)
+	if r.Call != nil && r.Call.LocalID && r.Source != event.SourceProxy && !s.proxiedSince.IsZero() {
+		r.Call.Superseded = !r.Time().Before(s.proxiedSince)
+	}
 	return r
 }
 
@@ -142,7 +166,16 @@ func (s *stream) close() {
 	s.closed = true
 	s.markAnnounced()
 	s.stopTimer()
-	all := s.pipeline.bySession
+	if s.lifeTimer != nil {
+		s.lifeTimer.Stop()
+	}
+	p := s.pipeline
+	delete(p.streams, s.id)
+	delete(p.found, s.foundAs)
+	for _, origin := range s.origins {
+		delete(p.byOrigin, origin)
+	}
+	all := p.bySession
 	for _, session := range s.sessions {
 		all[session] = slices.DeleteFunc(all[session], func(other *stream) bool { return other == s })
 		if len(all[session]) == 0 {

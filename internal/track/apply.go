@@ -2,7 +2,6 @@ package track
 
 import (
 	"cmp"
-	"reflect"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
@@ -12,7 +11,7 @@ import (
 // it move the state.
 func (in *instance) apply(c Change, m moment) {
 	r := c.Record
-	if r.Copied {
+	if r.Copied || (r.Call != nil && r.Call.Superseded) {
 		return
 	}
 	if r.Kind == event.KindSession && r.Subagent == "" {
@@ -114,9 +113,8 @@ func (in *instance) tell(c Change, m moment) {
 			in.send(m, event.Error{Message: r.Text, Fatal: r.Subagent == "", Subagent: r.Subagent})
 		}
 	case event.KindQuota:
-		if r.Quota != nil && !reflect.DeepEqual(*r.Quota, in.quota) {
-			in.quota = *r.Quota
-			in.send(m, in.quota)
+		if r.Quota != nil {
+			in.tellQuota(*r.Quota, m)
 		}
 	case event.KindNote:
 		in.tellNote(c, m)

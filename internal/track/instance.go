@@ -23,6 +23,7 @@ type instance struct {
 	agent        adapter.Identity
 	descriptor   adapter.Descriptor
 	discoveredAt time.Time
+	reached      event.Source
 
 	announced  bool
 	announceBy time.Time
@@ -71,6 +72,7 @@ func newInstance(t *Tracker, id string, agent adapter.Identity, d adapter.Descri
 func (in *instance) describe(d adapter.Descriptor) {
 	own := &in.descriptor
 	own.PID = cmp.Or(d.PID, own.PID)
+	own.StartedAt = cmp.Or(own.StartedAt, d.StartedAt)
 	own.Project = cmp.Or(d.Project, own.Project)
 	own.WatchPath = cmp.Or(d.WatchPath, own.WatchPath)
 	own.Terminal = cmp.Or(d.Terminal, own.Terminal)
@@ -131,7 +133,7 @@ func (in *instance) settleDue(now time.Time) time.Time {
 	return in.turn.nextDue(now)
 }
 
-func (in *instance) stop(now time.Time) {
+func (in *instance) stop(reason string, now time.Time) {
 	m := liveAt(now)
 	// A headless agent exits without ever saying that it is idle.
 	if in.turn.open && in.turn.outcome != "" {
@@ -141,7 +143,7 @@ func (in *instance) stop(now time.Time) {
 	in.send(m, event.InstanceLost{
 		Type:        in.agent.Type,
 		DisplayName: in.displayName(),
-		Reason:      "process_exited",
+		Reason:      reason,
 		Stats:       in.totals.stats(),
 	})
 }

@@ -122,7 +122,7 @@ func (in *instance) steerStatus(r event.Record, m moment) {
 		if in.work(r.Subagent, m) {
 			t.release(r.Subagent)
 			waiting := standing{state: event.Waiting, reason: status.Reason, guessed: status.Basis == event.Guessed}
-			t.waits = appendBounded(t.waits, wait{standing: waiting, subagent: r.Subagent, toolCall: r.Parent}, maxPending)
+			t.waits = appendBounded(t.waits, wait{standing: waiting, subagent: r.Subagent, toolCall: r.Parent, since: m.at}, maxPending)
 		}
 	case event.Idle:
 		if r.Subagent != "" {
@@ -133,8 +133,19 @@ func (in *instance) steerStatus(r event.Record, m moment) {
 			in.closeTurn(m.now)
 		}
 	default:
-		if in.work(r.Subagent, m) {
+		if r.Source == event.SourceProxy {
+			in.steerRequest(r.Subagent, m)
+		} else if in.work(r.Subagent, m) {
 			t.release(r.Subagent)
 		}
 	}
+}
+
+// steerRequest takes a request to the model. Where the agent states its status
+// a request opens no turn, since it may be a side job that was not told apart.
+func (in *instance) steerRequest(subagent string, m moment) {
+	if in.turn.stated.State == "" {
+		in.work(subagent, m)
+	}
+	in.turn.moveOn(subagent, m.at)
 }

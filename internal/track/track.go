@@ -37,20 +37,26 @@ type Tracker struct {
 	byID      map[string]*instance
 	// announced is in the order in which consumers learned of the instances.
 	announced []*instance
+	// quotas is by provider.
+	quotas map[string]event.QuotaReading
 }
 
 // New returns a tracker that hands its events to publish, in order. Records
 // from before startedAt are replays.
 func New(startedAt time.Time, publish func(event.Event)) *Tracker {
 	// Agents cut their timestamps to milliseconds.
-	return &Tracker{startedAt: startedAt.Truncate(time.Millisecond), publish: publish, byID: map[string]*instance{}}
+	return &Tracker{
+		startedAt: startedAt.Truncate(time.Millisecond),
+		publish:   publish,
+		byID:      map[string]*instance{},
+		quotas:    map[string]event.QuotaReading{},
+	}
 }
 
-// Add starts to follow an instance, and returns its id. The instance stays
+// Add starts to follow an instance whose id is free, and returns that. It stays
 // hidden until [Tracker.Announce], so that its past can be replayed unseen.
 func (t *Tracker) Add(agent adapter.Identity, d adapter.Descriptor, now time.Time) string {
 	id := d.InstanceID(agent.Type)
-	t.Remove(id, now)
 	t.byID[id] = newInstance(t, id, agent, d, now)
 	return id
 }
@@ -59,6 +65,13 @@ func (t *Tracker) Add(agent adapter.Identity, d adapter.Descriptor, now time.Tim
 func (t *Tracker) Describe(id string, d adapter.Descriptor) {
 	if in := t.byID[id]; in != nil {
 		in.describe(d)
+	}
+}
+
+// Reached notes that a hook or a request of an instance has come to amp.
+func (t *Tracker) Reached(id string, via event.Source) {
+	if in := t.byID[id]; in != nil {
+		in.reached |= via
 	}
 }
 
@@ -92,14 +105,14 @@ func (t *Tracker) Settle(id string, now time.Time) time.Time {
 	return time.Time{}
 }
 
-// Remove publishes that an instance has exited, and forgets it.
-func (t *Tracker) Remove(id string, now time.Time) {
+// Remove publishes that an instance has gone and why, and forgets it.
+func (t *Tracker) Remove(id, reason string, now time.Time) {
 	in := t.byID[id]
 	if in == nil {
 		return
 	}
 	in.announce(now)
-	in.stop(now)
+	in.stop(reason, now)
 	delete(t.byID, id)
 	t.announced = slices.DeleteFunc(t.announced, func(other *instance) bool { return other == in })
 }

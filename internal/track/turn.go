@@ -30,6 +30,7 @@ type wait struct {
 	standing
 	// subagent and toolCall tell whose progress ends it.
 	subagent, toolCall string
+	since              time.Time
 }
 
 // turn is the running or latest turn. It is open from the first sign of work
@@ -106,6 +107,15 @@ func (t *turn) release(subagent string) {
 func (t *turn) abandon(subagent string) {
 	t.release(subagent)
 	t.pending = slices.DeleteFunc(t.pending, func(call event.ToolCall) bool { return call.Subagent == subagent })
+}
+
+// moveOn takes a request to the model as the end of all that the root agent or
+// one subagent was waiting for at that time.
+func (t *turn) moveOn(subagent string, at time.Time) {
+	t.waits = slices.DeleteFunc(t.waits, func(w wait) bool { return w.subagent == subagent && !w.since.After(at) })
+	t.pending = slices.DeleteFunc(t.pending, func(call event.ToolCall) bool {
+		return call.Subagent == subagent && call.Timestamp <= event.MillisOf(at)
+	})
 }
 
 func (t *turn) finishTool(r event.Record) {

@@ -78,6 +78,7 @@ func (in *instance) tellUsage(c Change, m moment) {
 		RequestID:     cmp.Or(call.RequestID, r.ID),
 		Purpose:       call.Purpose,
 		Subagent:      r.Subagent,
+		FirstTokenMs:  call.FirstToken.Milliseconds(),
 	})
 }
 

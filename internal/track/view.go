@@ -25,6 +25,8 @@ func (in *instance) view() event.Instance {
 		Reason:         in.shown.reason,
 		Guessed:        in.shown.guessed,
 		StateChangedAt: event.MillisOf(in.shownSince),
+		HookManaged:    in.reached&event.SourceHook != 0,
+		Proxied:        in.reached&event.SourceProxy != 0,
 		Title:          in.info.Title,
 		Branch:         in.info.Branch,
 		Model:          in.info.Model,
@@ -98,6 +100,7 @@ func (t *Tracker) summary() event.Summary {
 		TotalInstances: len(t.announced),
 		ByType:         map[string]event.TypeSummary{},
 		ByState:        map[event.State]int{},
+		Quota:          t.quotaReadings(),
 	}
 	for _, state := range event.States() {
 		summary.ByState[state] = 0

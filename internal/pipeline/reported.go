@@ -1,0 +1,113 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// These bound the instances that only hooks or traffic have told of.
+const (
+	maxReported = 500
+	// exitCheck is how often one's process is looked for.
+	exitCheck = time.Second
+	// One with no known process is lost after this much silence.
+	silenceAtRest = 30 * time.Minute
+	silenceAtWork = 12 * time.Hour
+)
+
+// addReported makes an instance of a report's origin.
+func (p *Pipeline) addReported(r report, process kin, now time.Time) *stream {
+	d := adapter.Descriptor{PID: r.PID, SessionID: r.SessionID, Kind: r.Kind, Project: r.Project}
+	d.ByID = r.SessionID != "" && r.via == event.SourceProxy
+	if r.via == event.SourceHook && r.SessionID != "" && !process.running {
+		// A hook from a container names a process that is not this machine's.
+		d.PID = 0
+	}
+	if s := p.streams[d.InstanceID(r.Agent.Type)]; s != nil {
+		return s
+	}
+	p.makeRoomForReported(now)
+	s := p.add(r.Agent, d, now)
+	s.processStart = process.StartedAt
+	p.tracker.Announce(s.id, now)
+	s.checkLifeIn(exitCheck)
+	return s
+}
+
+func (p *Pipeline) makeRoomForReported(now time.Time) {
+	var reported []*stream
+	for _, s := range p.streams {
+		if !s.watched() {
+			reported = append(reported, s)
+		}
+	}
+	if len(reported) >= maxReported {
+		p.remove(slices.MinFunc(reported, func(a, b *stream) int { return a.reportedAt.Compare(b.reportedAt) }), "timed_out", now)
+	}
+}
+
+func (s *stream) checkLifeIn(wait time.Duration) {
+	pid, start, processes := s.pid, s.processStart, s.pipeline.processes
+	s.lifeTimer = time.AfterFunc(wait, func() {
+		if pid == 0 || processes == nil {
+			s.locked(s.checkSilence)
+			return
+		}
+		process, running := processes.Find(pid)
+		s.locked(func(now time.Time) {
+			switch {
+			case s.watched():
+			case running && process.StartedAt.Equal(start):
+				s.checkLifeIn(exitCheck)
+			default:
+				s.pipeline.remove(s, "process_exited", now)
+			}
+		})
+	})
+}
+
+func (s *stream) checkSilence(now time.Time) {
+	if s.watched() {
+		return
+	}
+	allowed := silenceAtWork
+	if instance, _ := s.pipeline.tracker.Instance(s.id); instance.State == event.Idle || instance.State == event.Completed {
+		allowed = silenceAtRest
+	}
+	if left := s.reportedAt.Add(allowed).Sub(now); left > 0 {
+		s.checkLifeIn(min(left, silenceAtRest))
+	} else {
+		s.pipeline.remove(s, "timed_out", now)
+	}
+}
+
+// adoptable finds the reported instance that discovery has now found too.
+func (p *Pipeline) adoptable(agentType string, d adapter.Descriptor) *stream {
+	holders := p.bySession[event.Session{Agent: agentType, ID: d.SessionID}]
+	for _, s := range append([]*stream{p.streams[d.InstanceID(agentType)]}, holders...) {
+		if s != nil && !s.watched() {
+			return s
+		}
+	}
+	return nil
+}
+
+// absorb ends the reported instances of a session that turns out to be this
+// watched one's, and takes over the model calls that they have published.
+func (s *stream) absorb(session event.Session, now time.Time) {
+	for _, other := range slices.Clone(s.pipeline.bySession[session]) {
+		if other.watched() {
+			continue
+		}
+		for _, f := range other.ledger.settled {
+			if r := f.record; r.Kind == event.KindModelCall && !r.Fallback {
+				r.Replay = true
+				s.add(r, false, now)
+			}
+		}
+		s.pipeline.remove(other, "merged", now)
+	}
+}
