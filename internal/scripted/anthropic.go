@@ -26,13 +26,16 @@ func (p *Provider) serveMessages(w http.ResponseWriter, r *http.Request, body []
 		call.Prompt, step = p.nextStep(conversation)
 	}
 	call = p.receive(call, "msg_")
-	if !released(r.Context(), step.hold) {
+	if !p.released(r.Context(), call, step.hold) {
 		return
 	}
 
 	w.Header().Set("Request-Id", call.RequestID)
 	w.Header().Set("Anthropic-Ratelimit-Requests-Limit", "1000")
 	w.Header().Set("Anthropic-Ratelimit-Requests-Remaining", "875")
+	w.Header().Set("Anthropic-Ratelimit-Unified-Status", "allowed")
+	w.Header().Set("Anthropic-Ratelimit-Unified-5h-Utilization", encode(QuotaPercent/100))
+	w.Header().Set("Anthropic-Ratelimit-Unified-5h-Reset", encode(quotaReset()))
 	switch {
 	case step.action == fail:
 		writeJSON(w, step.status, object{
@@ -41,7 +44,7 @@ func (p *Provider) serveMessages(w http.ResponseWriter, r *http.Request, body []
 		})
 	case request.Get("stream").Bool():
 		p.streamMessage(r.Context(), serverSentEvents(w), call, step)
-	case released(r.Context(), step.stall):
+	case p.released(r.Context(), call, step.stall):
 		tokens := messagesTokens(call)
 		p.bill(call, tokens)
 		writeJSON(w, http.StatusOK, message(call, contentBlocks(call, step), stopReason(step), tokens))
@@ -90,7 +93,7 @@ func (p *Provider) streamMessage(ctx context.Context, send stream, call Call, st
 		}
 		send(object{"type": "content_block_stop", "index": i})
 	}
-	if !released(ctx, step.stall) {
+	if !p.released(ctx, call, step.stall) {
 		return
 	}
 	p.bill(call, tokens)

@@ -31,6 +31,8 @@ type Call struct {
 	// No two billed calls have the same counts. It is set before the client can
 	// read those counts.
 	Billed event.Tokens
+	// Left is true if the client hung up while the answer was held or stalled.
+	Left bool
 
 	number int
 }
@@ -50,9 +52,14 @@ func (l Ledger) Where(keep func(Call) bool) Ledger {
 	return slices.DeleteFunc(slices.Clone(l), func(c Call) bool { return !keep(c) })
 }
 
+// Billed returns the calls that cost something.
+func (l Ledger) Billed() Ledger {
+	return l.Where(func(c Call) bool { return c.Billed != event.Tokens{} })
+}
+
 // Recorded returns the billed calls that an agent's files show.
 func (l Ledger) Recorded() Ledger {
-	return l.Where(func(c Call) bool { return !c.Side && c.Billed != event.Tokens{} })
+	return l.Billed().Where(func(c Call) bool { return !c.Side })
 }
 
 // Total adds up what was billed.

@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// QuotaPercent is how much of its five-hour limit Codex is told it has used.
+// QuotaPercent is how much of its five-hour limit a client is told it has used.
 const QuotaPercent = 12.5
 
 const quotaMinutes = 300
@@ -38,6 +38,13 @@ func (p *Provider) serveResponses(w http.ResponseWriter, r *http.Request, body [
 	w.Header().Set("X-Codex-Primary-Window-Minutes", strconv.Itoa(quotaMinutes))
 	w.Header().Set("X-Codex-Primary-Reset-At", strconv.FormatInt(quotaReset(), 10))
 	x.send = serverSentEvents(w)
+	if !x.request.Get("stream").Bool() {
+		x.send = func(e object) {
+			if e["type"] == "response.completed" {
+				writeJSON(w, http.StatusOK, e["response"])
+			}
+		}
+	}
 	x.refuse = func(status int, problem object) { writeJSON(w, status, object{"error": problem}) }
 	p.respond(r.Context(), x, step)
 }
@@ -118,14 +125,14 @@ func isWarmUp(request gjson.Result) bool { return request.Get("generate").Type =
 
 // respond answers x and returns the items that it added to the conversation.
 func (p *Provider) respond(ctx context.Context, x exchange, step Step) []object {
-	if !released(ctx, step.hold) {
+	if !p.released(ctx, x.Call, step.hold) {
 		return nil
 	}
 	if step.action == fail {
 		x.refuse(step.status, object{"type": responsesErrorType(step.status), "message": step.text})
 		return nil
 	}
-	response := object{"id": x.ResponseID, "model": x.Model}
+	response := object{"object": "response", "id": x.ResponseID, "model": x.Model}
 	x.send(object{"type": "response.created", "response": response})
 	if isWarmUp(x.request) {
 		x.send(object{"type": "response.completed", "response": response})
@@ -140,7 +147,7 @@ func (p *Provider) respond(ctx context.Context, x exchange, step Step) []object 
 	for i, item := range output {
 		x.send(object{"type": "response.output_item.done", "output_index": i, "item": item})
 	}
-	if !released(ctx, step.stall) {
+	if !p.released(ctx, x.Call, step.stall) {
 		return nil
 	}
 

@@ -1,7 +1,8 @@
 // Package scripted is a model provider for tests. It speaks Anthropic's
-// Messages API and OpenAI's Responses API well enough for the real agents,
-// answers from scripts, and keeps a ledger of what it was asked and what it
-// billed. It checks no key and opens no connection.
+// Messages API and OpenAI's Responses API well enough for the real agents, and
+// Chat Completions, Gemini and Ollama well enough for their SDKs. It answers
+// from scripts, and keeps a ledger of what it was asked and what it billed. It
+// checks no key and opens no connection.
 package scripted
 
 import (
@@ -26,7 +27,7 @@ const maxBody = 64 << 20
 // thought is the reasoning that opens each answer.
 const thought = "The script says what comes next."
 
-// A Provider is an [http.Handler] for both APIs, under any path prefix.
+// A Provider is an [http.Handler] for all these APIs, under any path prefix.
 type Provider struct {
 	// RefuseWebSocket makes Codex fall back to SSE. Set it before serving.
 	RefuseWebSocket bool
@@ -55,6 +56,12 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		serve = p.serveResponses
 	case strings.HasSuffix(r.URL.Path, "/v1/messages"):
 		serve = p.serveMessages
+	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
+		serve = p.serveChat
+	case strings.HasSuffix(r.URL.Path, ":generateContent"), strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
+		serve = p.serveGemini
+	case strings.HasSuffix(r.URL.Path, "/api/chat"):
+		serve = p.serveOllama
 	default:
 		http.NotFound(w, r)
 		return
@@ -64,6 +71,8 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "read request: "+err.Error(), http.StatusBadRequest)
 		return
 	}
+	w, finish := compressed(w, r.Header.Get(EncodingHeader))
+	defer finish()
 	serve(w, r, body)
 }
 
@@ -105,7 +114,7 @@ func encode(value any) string {
 }
 
 // A failed write means that the client left, which a request's context tells.
-func writeJSON(w http.ResponseWriter, status int, body object) {
+func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, encode(body))
@@ -116,22 +125,31 @@ type stream func(object)
 
 func serverSentEvents(w http.ResponseWriter) stream {
 	return func(e object) {
-		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", e["type"], encode(e))
-		_ = http.NewResponseController(w).Flush()
+		flush(w, eventStream, fmt.Sprintf("event: %s\ndata: %s\n\n", e["type"], encode(e)))
 	}
 }
 
+const eventStream = "text/event-stream"
+
+func flush(w http.ResponseWriter, contentType, text string) {
+	w.Header().Set("Content-Type", contentType)
+	_, _ = io.WriteString(w, text)
+	_ = http.NewResponseController(w).Flush()
+}
+
 // released waits for release, if there is one, and reports whether the client
-// is still there.
-func released(ctx context.Context, release <-chan struct{}) bool {
+// of call is still there.
+func (p *Provider) released(ctx context.Context, call Call, release <-chan struct{}) bool {
 	if release != nil {
 		select {
 		case <-release:
 		case <-ctx.Done():
 		}
 	}
-	return ctx.Err() == nil
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ledger[call.number].Left = ctx.Err() != nil
+	return !p.ledger[call.number].Left
 }
 
 // textOf joins a message's content, which is a string or a list of blocks.

@@ -129,7 +129,7 @@ func TestCallThatItsClientLeavesCostsOnlyWhatWasSent(t *testing.T) {
 }
 
 func TestCompressedBodiesReadLikePlainOnes(t *testing.T) {
-	body := []byte(`{"input": [{"role": "user", "content": [{"text": "hi"}]}]}`)
+	body := []byte(`{"stream": true, "input": [{"role": "user", "content": [{"text": "hi"}]}]}`)
 	var gzipped bytes.Buffer
 	zipper := gzip.NewWriter(&gzipped)
 	must(zipper.Write(body))
