@@ -37,9 +37,9 @@ func TestLaggingFeedNeitherReadsNorEvictsANewerFrame(t *testing.T) {
 	var cache frameCache
 	payload, newer := countingPayload{new(atomic.Int32)}, uint64(1+len(cache))
 	for _, step := range []struct{ seq, encoding uint64 }{{newer, 1}, {1, 2}, {newer, 1}} {
-		got, err := cache.encode(event.Event{Seq: step.seq, Data: payload})
+		got, err := cache.encode(event.Event{Seq: step.seq, Data: payload}, own{})
 		must(t, err)
-		contains(t, string(got.text), fmt.Sprint("encoding ", step.encoding))
+		contains(t, string(got[0].text), fmt.Sprint("encoding ", step.encoding))
 	}
 }
 

@@ -25,6 +25,7 @@ const (
 // A feed is one client's events, whatever carries them. One goroutine reads it.
 type feed struct {
 	server *Server
+	query  query
 	sub    *bus.Subscription
 	// start is the Seq that the feed's events follow.
 	start uint64
@@ -37,7 +38,7 @@ type feed struct {
 
 // openFeed subscribes as q asks, or answers why it cannot. The caller closes the feed.
 func (s *Server) openFeed(w http.ResponseWriter, q query) (*feed, bool) {
-	f := &feed{server: s}
+	f := &feed{server: s, query: q}
 	if err := f.subscribe(q); err != nil {
 		s.fail(w, "open feed", err)
 		return nil, false
@@ -66,7 +67,7 @@ func (f *feed) subscribe(q query) (err error) {
 		}
 	}
 
-	first, err := f.server.snapshots.encode(f.server.opts.Live, events, q.filter)
+	first, err := q.audience.snapshots.encode(f.server.opts.Live, events, q.filter, q.audience)
 	if err != nil {
 		return fmt.Errorf("encode snapshot: %w", err)
 	}
@@ -77,7 +78,8 @@ func (f *feed) subscribe(q query) (err error) {
 	return nil
 }
 
-// next waits for at least one event. The slice is valid until the next call.
+// next waits for at least one event, for which its dialect may have no frame.
+// The slice is valid until the next call.
 func (f *feed) next(ctx context.Context) ([]frame, error) {
 	if init := f.init; init != nil {
 		f.init = nil
@@ -86,13 +88,11 @@ func (f *feed) next(ctx context.Context) ([]frame, error) {
 	n, err := f.sub.Read(ctx, f.events[:])
 	frames := f.frames[:0]
 	for _, e := range f.events[:n] {
-		encoded, err := f.server.frames.encode(e)
-		if err != nil {
+		var err error
+		if frames, err = f.query.appendFrames(frames, e); err != nil {
 			// Ending the feed would only bring its client back to this event.
 			f.server.log.Error("event left out of a feed", zap.Uint64("seq", e.Seq), zap.Error(err))
-			continue
 		}
-		frames = append(frames, encoded)
 	}
 	return frames, err
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -15,16 +16,18 @@ import (
 
 const instanceNotFound = "Instance not found"
 
-func (s *Server) serveSummary(w http.ResponseWriter, _ *http.Request) {
-	s.reply(w, s.opts.Live.Snapshot().Summary)
+func (s *Server) serveSummary(w http.ResponseWriter, r *http.Request) {
+	if q, ok := s.readQuery(w, r); ok {
+		s.reply(w, q.audience.snapshot(s.opts.Live.Snapshot()).Summary)
+	}
 }
 
 func (s *Server) serveInstances(w http.ResponseWriter, r *http.Request) {
-	q, ok := readQuery(w, r)
+	q, ok := s.readQuery(w, r)
 	if !ok {
 		return
 	}
-	instances := covered(s.opts.Live.Snapshot().Instances, q.filter)
+	instances := covered(q.audience.snapshot(s.opts.Live.Snapshot()).Instances, q.filter)
 	if q.resources {
 		s.addResources(r.Context(), instances)
 	}
@@ -32,7 +35,7 @@ func (s *Server) serveInstances(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveInstance(w http.ResponseWriter, r *http.Request) {
-	q, ok := readQuery(w, r)
+	q, ok := s.readQuery(w, r)
 	if !ok {
 		return
 	}
@@ -40,7 +43,7 @@ func (s *Server) serveInstance(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	one := []event.Instance{instance}
+	one := []event.Instance{q.audience.instance(instance)}
 	if q.resources {
 		s.addResources(r.Context(), one)
 	}
@@ -48,13 +51,17 @@ func (s *Server) serveInstance(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveStats(w http.ResponseWriter, r *http.Request) {
+	q, ok := s.readQuery(w, r)
+	if !ok {
+		return
+	}
 	if instance, ok := s.findRunning(w, r); ok {
-		s.reply(w, instance.Stats)
+		s.reply(w, q.audience.instance(instance).Stats)
 	}
 }
 
 func (s *Server) serveInstanceEvents(w http.ResponseWriter, r *http.Request) {
-	q, ok := readQuery(w, r)
+	q, ok := s.readQuery(w, r)
 	if !ok {
 		return
 	}
@@ -63,19 +70,48 @@ func (s *Server) serveInstanceEvents(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	q.filter.Instances = []string{id}
-	switch {
-	case strings.Contains(strings.ToLower(strings.Join(r.Header.Values("Accept"), ",")), eventStream):
+	if strings.Contains(strings.ToLower(strings.Join(r.Header.Values("Accept"), ",")), eventStream) {
 		s.serveSSE(w, r, q)
-	case q.resume:
-		// The first events after since, not the latest, so that paging skips none.
-		events := slices.DeleteFunc(s.opts.Bus.Recent(q.filter, 0), func(e event.Event) bool { return e.Seq <= q.since })
-		if q.limit > 0 {
-			events = events[:min(q.limit, len(events))]
-		}
-		s.reply(w, events)
-	default:
-		s.reply(w, s.opts.Bus.Recent(q.filter, q.limit))
+		return
 	}
+	texts, err := s.recentEvents(q)
+	if err != nil {
+		s.fail(w, "encode events", err)
+		return
+	}
+	s.reply(w, texts)
+}
+
+// recentEvents returns the latest events or, so that paging skips none, the
+// first after q.since. The frames of one event count as one, and stay together.
+func (s *Server) recentEvents(q query) ([]json.RawMessage, error) {
+	events := s.opts.Bus.Recent(q.filter, 0)
+	if q.resume {
+		events = slices.DeleteFunc(events, func(e event.Event) bool { return e.Seq <= q.since })
+	} else {
+		slices.Reverse(events)
+	}
+	var groups [][]frame
+	for _, e := range events {
+		frames, err := q.appendFrames(nil, e)
+		if err != nil {
+			return nil, err
+		}
+		if len(frames) == 0 {
+			continue
+		}
+		if groups = append(groups, frames); len(groups) == q.limit {
+			break
+		}
+	}
+	if !q.resume {
+		slices.Reverse(groups)
+	}
+	texts := []json.RawMessage{}
+	for _, f := range slices.Concat(groups...) {
+		texts = append(texts, f.text)
+	}
+	return texts, nil
 }
 
 // covered returns a copy of the instances that f selects, never nil.

@@ -19,6 +19,7 @@ paths:
         - $ref: "#/components/parameters/agent"
         - $ref: "#/components/parameters/type"
         - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/dialect"
       responses:
         "101":
           description: One Event in each text frame, the first of them init unless a resume succeeds.
@@ -40,6 +41,7 @@ paths:
         - $ref: "#/components/parameters/agent"
         - $ref: "#/components/parameters/type"
         - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/dialect"
       responses:
         "101":
           description: One Event in each text frame, the first of them init unless a resume succeeds.
@@ -58,6 +60,7 @@ paths:
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/lastEventId"
         - $ref: "#/components/parameters/init"
+        - $ref: "#/components/parameters/dialect"
       responses:
         "200":
           description: For each Event an id line with its seq, and a data line with its JSON.
@@ -75,6 +78,7 @@ paths:
         - $ref: "#/components/parameters/instance"
         - $ref: "#/components/parameters/agent"
         - $ref: "#/components/parameters/resources"
+        - $ref: "#/components/parameters/dialect"
       responses:
         "200":
           description: In the order of discovery.
@@ -90,6 +94,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/id"
         - $ref: "#/components/parameters/resources"
+        - $ref: "#/components/parameters/dialect"
       responses:
         "200":
           description: The instance.
@@ -106,12 +111,14 @@ paths:
       summary: A running instance's totals
       parameters:
         - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/dialect"
       responses:
         "200":
           description: The totals.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Stats"}
+        "400": {$ref: "#/components/responses/BadRequest"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Ambiguous"}
         default: {$ref: "#/components/responses/Refused"}
@@ -127,6 +134,7 @@ paths:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/lastEventId"
         - $ref: "#/components/parameters/init"
+        - $ref: "#/components/parameters/dialect"
       responses:
         "200":
           description: Oldest first, or a feed for a client that accepts text/event-stream.
@@ -144,12 +152,15 @@ paths:
     get:
       operationId: getSummary
       summary: Totals over the running instances
+      parameters:
+        - $ref: "#/components/parameters/dialect"
       responses:
         "200":
           description: The totals.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Summary"}
+        "400": {$ref: "#/components/responses/BadRequest"}
         default: {$ref: "#/components/responses/Refused"}
   /health:
     get:
@@ -230,6 +241,13 @@ components:
       required: true
       description: An instance id, or an unambiguous prefix of one.
       schema: {type: string}
+    dialect:
+      name: dialect
+      in: query
+      description: >-
+        The default is server.dialect. The schemas here describe "amp". With "0.2" a State is a LegacyState, the data of
+        token_usage is a LegacySettlement, and there are token_update events, whose data is a LegacyTokenUpdate.
+      schema: {type: string, enum: [amp, "0.2"]}
     instance:
       name: instance
       in: query
@@ -656,6 +674,24 @@ components:
         windowMinutes: {type: integer, format: int64}
         usedPercent: {type: number}
         resetsAt: {$ref: "#/components/schemas/Millis"}
+    LegacyState: {type: string, enum: [idle, task_start, thinking, executing, waiting_input, completed, interrupted, failed, stopped]}
+    LegacyTokenUpdate:
+      description: The running turn's tokens have grown, or have been settled.
+      type: object
+      required: [updateKind, deltaTokens, currentTaskTokens]
+      properties:
+        updateKind: {type: string, enum: [delta, reset]}
+        deltaTokens: {$ref: "#/components/schemas/Bucket"}
+        currentTaskTokens: {$ref: "#/components/schemas/Bucket"}
+    LegacySettlement:
+      description: The tokens of a turn, or of a call between turns.
+      type: object
+      required: [settlementId, settledTokens, totalTokens, reason]
+      properties:
+        settlementId: {type: string}
+        settledTokens: {$ref: "#/components/schemas/Bucket"}
+        totalTokens: {type: integer, format: int64}
+        reason: {type: string}
     Health:
       type: object
       required: [status, timestamp, service, version, pid, uptime]

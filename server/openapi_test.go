@@ -58,6 +58,9 @@ func TestOpenAPIRepliesMatchTheGoTypes(t *testing.T) {
 		doc.match(t, route, doc.Paths[route][method].Responses["200"].Content["application/json"].Schema, reflect.TypeOf(reply), nil)
 	}
 	doc.match(t, "Error", doc.Components.Schemas["Error"], reflect.TypeFor[errorReply](), nil)
+	doc.match(t, "token_update", doc.Components.Schemas["LegacyTokenUpdate"], reflect.TypeFor[tokenUpdate](), nil)
+	doc.match(t, "settlement", doc.Components.Schemas["LegacySettlement"], reflect.TypeFor[settlement](), nil)
+	equal(t, "states of 0.2", fmt.Sprint(doc.Components.Schemas["LegacyState"].Enum), fmt.Sprint(legacyStates()))
 	equal(t, "states", fmt.Sprint(doc.Components.Schemas["State"].Enum), fmt.Sprint(event.States()))
 }
 

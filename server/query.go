@@ -16,6 +16,9 @@ import (
 
 // A query is the parameters of the live routes. An empty one counts as absent.
 type query struct {
+	audience *audience
+	// types are the dialect's, and filter selects the events that they are made from.
+	types  []event.Type
 	filter bus.Filter
 	// since means something only with resume.
 	since     uint64
@@ -26,15 +29,15 @@ type query struct {
 }
 
 // readQuery answers 400 if r's parameters are bad.
-func readQuery(w http.ResponseWriter, r *http.Request) (query, bool) {
-	q, err := parseQuery(r)
+func (s *Server) readQuery(w http.ResponseWriter, r *http.Request) (query, bool) {
+	q, err := s.parseQuery(r)
 	if err != nil {
 		writeError(w, http.StatusBadRequest, "Bad request: "+err.Error())
 	}
 	return q, err == nil
 }
 
-func parseQuery(r *http.Request) (query, error) {
+func (s *Server) parseQuery(r *http.Request) (query, error) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return query{}, fmt.Errorf("parse query: %w", err)
@@ -53,8 +56,11 @@ func parseQuery(r *http.Request) (query, error) {
 	if q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultEventLimit))); err != nil || q.limit < 0 {
 		return query{}, fmt.Errorf("limit is %q: it must be a whole number, or 0 for all", values.Get("limit"))
 	}
-	var filterErr, initErr, resourcesErr error
-	q.filter, filterErr = parseFilter(values)
+	if q.audience, err = s.audienceOf(values.Get("dialect")); err != nil {
+		return query{}, err
+	}
+	filterErr := q.parseFilter(values)
+	var initErr, resourcesErr error
 	q.init, initErr = parseFlag(values, "init")
 	q.resources, resourcesErr = parseFlag(values, "resources")
 	return q, errors.Join(filterErr, initErr, resourcesErr)
@@ -68,22 +74,20 @@ func parseFlag(values url.Values, name string) (bool, error) {
 	return on, nil
 }
 
-func parseFilter(values url.Values) (bus.Filter, error) {
-	f := bus.Filter{
-		Instances: splitList[string](values["instance"]),
-		Agents:    splitList[string](values["agent"]),
-		Types:     splitList[event.Type](values["type"]),
+func (q *query) parseFilter(values url.Values) error {
+	q.types = splitList[event.Type](values["type"])
+	q.filter = bus.Filter{Instances: splitList[string](values["instance"]), Agents: splitList[string](values["agent"])}
+	if max(len(q.filter.Instances), len(q.filter.Agents), len(q.types)) > maxFilterValues {
+		return fmt.Errorf("a filter has more than %d values", maxFilterValues)
 	}
-	if max(len(f.Instances), len(f.Agents), len(f.Types)) > maxFilterValues {
-		return f, fmt.Errorf("a filter has more than %d values", maxFilterValues)
-	}
-	known := append(event.Types(), event.TypeInit)
-	for _, t := range f.Types {
+	known := q.audience.types()
+	for _, t := range q.types {
 		if !slices.Contains(known, t) {
-			return f, fmt.Errorf("type %q is unknown: the types are %v", t, known)
+			return fmt.Errorf("type %q is unknown: the types are %v", t, known)
 		}
+		q.filter.Types = append(q.filter.Types, q.audience.sources(t)...)
 	}
-	return f, nil
+	return nil
 }
 
 // splitList reads a parameter that is repeated, has commas, or both.

@@ -68,8 +68,7 @@ type Server struct {
 	log       *zap.Logger
 	started   time.Time
 	router    http.Handler
-	frames    frameCache
-	snapshots snapshotCache
+	audiences map[string]*audience
 	// feeds holds one element for each open feed.
 	feeds chan struct{}
 	// exposed is set when other machines can connect.
@@ -83,6 +82,10 @@ func New(opts Options) *Server {
 		log:     cmp.Or(opts.Log, zap.NewNop()),
 		started: time.Now(),
 		feeds:   make(chan struct{}, maxFeeds),
+		audiences: map[string]*audience{
+			dialectOwn:    {dialect: own{}},
+			dialectLegacy: {dialect: &legacy{live: opts.Live, bus: opts.Bus}},
+		},
 	}
 	s.router = s.newRouter()
 	return s
@@ -122,7 +125,8 @@ func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 		defer l.Close()
 		s.exposed = s.exposed || !isLoopback(l.Addr().String())
 	}
-	if err := s.checkTrust(); err != nil {
+	_, badDialect := s.audienceOf("")
+	if err := errors.Join(s.checkTrust(), badDialect); err != nil {
 		return err
 	}
 

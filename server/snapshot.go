@@ -23,16 +23,16 @@ type snapshotCache struct {
 }
 
 // encode returns an init event for the instances that filter covers.
-func (c *snapshotCache) encode(live Live, events *bus.Bus, filter bus.Filter) (frame, error) {
+func (c *snapshotCache) encode(live Live, events *bus.Bus, filter bus.Filter, d dialect) (frame, error) {
 	if len(filter.Instances)+len(filter.Agents) > 0 {
-		return encodeSnapshot(live, filter)
+		return encodeSnapshot(live, filter, d)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.shared != nil && canResume(events, c.shared.seq) {
 		return *c.shared, nil
 	}
-	encoded, err := encodeSnapshot(live, filter)
+	encoded, err := encodeSnapshot(live, filter, d)
 	if err == nil && len(encoded.text) >= sharedSnapshotBytes {
 		c.shared = &encoded
 		time.AfterFunc(sharedSnapshotAge, c.forget)
@@ -54,8 +54,8 @@ func canResume(events *bus.Bus, since uint64) bool {
 	return err == nil
 }
 
-func encodeSnapshot(live Live, filter bus.Filter) (frame, error) {
-	snapshot := live.Snapshot()
+func encodeSnapshot(live Live, filter bus.Filter, d dialect) (frame, error) {
+	snapshot := d.snapshot(live.Snapshot())
 	snapshot.Instances = covered(snapshot.Instances, filter)
 	return encodeFrame(event.Event{Seq: snapshot.Seq, Type: event.TypeInit, Timestamp: event.MillisOf(time.Now()), Data: snapshot})
 }

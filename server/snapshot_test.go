@@ -14,7 +14,7 @@ func TestLargeSnapshotIsSharedForASecond(t *testing.T) {
 		f := newFixture(Options{})
 		var cache snapshotCache
 		seq := func(filter bus.Filter) uint64 {
-			encoded, err := cache.encode(f, f.bus, filter)
+			encoded, err := cache.encode(f, f.bus, filter, own{})
 			must(t, err)
 			return encoded.seq
 		}

@@ -14,7 +14,7 @@ import (
 const eventStream = "text/event-stream"
 
 func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
-	if q, ok := readQuery(w, r); ok {
+	if q, ok := s.readQuery(w, r); ok {
 		s.serveSSE(w, r, q)
 	}
 }

@@ -29,7 +29,7 @@ func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusUpgradeRequired, "This is a WebSocket: for plain HTTP use /api/events")
 		return
 	}
-	q, ok := readQuery(w, r)
+	q, ok := s.readQuery(w, r)
 	if !ok {
 		return
 	}

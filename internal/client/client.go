@@ -17,6 +17,9 @@ import (
 )
 
 const (
+	// dialect is asked for by name, since the daemon's default may be another.
+	dialect = "amp"
+
 	requestTimeout = 30 * time.Second
 	healthTimeout  = 5 * time.Second
 	// maxAnswerBytes bounds an answer or an event. A snapshot of 200 busy
@@ -143,6 +146,9 @@ func (c *Client) do(ctx context.Context, method, path string, answer any) error 
 		return err
 	}
 	request.Header = c.header()
+	query := request.URL.Query()
+	query.Set("dialect", dialect)
+	request.URL.RawQuery = query.Encode()
 	response, err := c.http.Do(request)
 	if err != nil {
 		return err

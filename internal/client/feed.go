@@ -78,7 +78,7 @@ func (f *Feed) read(ctx context.Context) ([]byte, error) {
 }
 
 func (f *Feed) dial(ctx context.Context) error {
-	query := url.Values{"instance": f.Instances, "agent": f.Agents, "type": f.Types}
+	query := url.Values{"instance": f.Instances, "agent": f.Agents, "type": f.Types, "dialect": {dialect}}
 	if f.Since != nil {
 		query.Set("since", strconv.FormatUint(*f.Since, 10))
 	}
