@@ -23,7 +23,7 @@ var packageRows = [][]string{
 	{"bus"},
 	{"internal/price", "internal/redact", "internal/datadir"},
 	{"adapter"},
-	{"adapter/tail", "internal/sim", "internal/scripted"},
+	{"adapter/tail", "adapter/hookformat", "internal/sim", "internal/scripted"},
 	{agentPackages},
 	{simPackages},
 	{"discovery"},
@@ -37,9 +37,9 @@ var packageRows = [][]string{
 	{"internal/insight/*"},
 	{"adapter/adaptertest"},
 	{"server"},
-	{"server/mcp", "server/telemetry", "server/audit", "server/otlp", "server/web"},
+	{"server/hooks", "server/mcp", "server/telemetry", "server/audit", "server/otlp", "server/web"},
 	{"."},
-	{"internal/client", "internal/settings", "internal/demo"},
+	{"internal/client", "internal/hookfile", "internal/settings", "internal/demo"},
 	{"cmd/amp", "examples", "examples/*", "internal/demo/demotest", "internal/e2e", "internal/bench"},
 }
 

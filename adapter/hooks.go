@@ -1,0 +1,79 @@
+package adapter
+
+import "github.com/agent-monitor-proxy/amp/bus/event"
+
+// A HookReader is an adapter that knows its agent's hooks better than the
+// common format of package hookformat does.
+type HookReader interface {
+	// ReadHook reads a payload, which is a valid JSON object. Anyone on the
+	// machine can have sent it, so no path in it is ever opened.
+	ReadHook(payload []byte) Hook
+}
+
+// A NotificationReader is an adapter whose agent has an application that
+// announces its work in a format of its own.
+type NotificationReader interface {
+	// NotificationSource names the application. Its notifications are taken
+	// at /api/events/<type>.
+	NotificationSource() Identity
+	// ReadNotification is as [HookReader.ReadHook].
+	ReadNotification(payload []byte) Hook
+}
+
+// A Hook is what one payload tells. amp fills in the agent, the process and
+// the records' times and source.
+type Hook struct {
+	// Event is the agent's name for the occasion.
+	Event    string
+	Origin   Origin
+	Subagent string
+	// Records may hold tool calls with no ID: amp gives a result to the oldest
+	// running call of the same Name. A waiting status has the Name of the tool
+	// that asks, where known.
+	Records []event.Record
+
+	// Precedes is true if the agent takes a step once it is answered, so that
+	// the [Gate] is asked first.
+	Precedes bool
+	// Reminds is true if the payload may only repeat that the user is wanted.
+	// It counts for nothing once that is known, or the turn is over.
+	Reminds bool
+	Fate    Fate
+}
+
+// Fate is what a hook means for its session as a whole.
+type Fate int
+
+// The fates.
+const (
+	// SessionGoesOn is the usual case.
+	SessionGoesOn Fate = iota
+	// SessionEnds ends the instance too.
+	SessionEnds
+	// SessionReplaced ends a session whose process goes on with another.
+	SessionReplaced
+	// SessionHidden marks a session of the agent's own making, such as one
+	// that writes a title. It is no instance, now or later.
+	SessionHidden
+	// SessionUntouched marks a payload to pass over.
+	SessionUntouched
+)
+
+// A HookInstaller is an adapter whose agent can be set up to call amp.
+type HookInstaller interface {
+	HookSettings(host Host) HookSettings
+}
+
+// HookSettings says where an agent keeps its hooks, and which ones amp wants.
+type HookSettings struct {
+	// Path is a JSON file that lists commands under hooks.<event>[].hooks[].
+	Path   string
+	Events []string
+	// OffSwitch is the key in that file that, if true, keeps all hooks from running.
+	OffSwitch string
+	// PIDVariable is the environment variable in which a hook gets the process
+	// of its instance, if there is one.
+	PIDVariable string
+	// Advice is what the user has to do before new hooks run.
+	Advice string
+}
