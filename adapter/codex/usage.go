@@ -75,6 +75,7 @@ func (p *parser) tokenCount(count gjson.Result) {
 
 func (p *parser) modelCall(id string, call *event.ModelCall) {
 	call.Provider, call.Model = p.Header.Provider, cmp.Or(call.Model, p.Model)
+	call.LocalID = id == ""
 	p.emit(event.Record{Kind: event.KindModelCall, ID: p.idOr(id), End: p.Now, Outcome: event.Succeeded, Call: call})
 }
 

@@ -1,0 +1,60 @@
+package capture
+
+import (
+	"cmp"
+	"strings"
+	"unicode"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+)
+
+// maxProduct limits the part of a session's id that comes from a User-Agent.
+const maxProduct = 32
+
+// A retryRecorder is a namer whose agent's files tell of every failed request.
+// Other agents' tell only of a failure that ends the turn.
+type retryRecorder interface{ RecordsRetries() bool }
+
+// Caller tells who makes a request, from its headers alone.
+func (r *Recorder) Caller(req Request) adapter.Caller {
+	caller, _ := r.name(req, nil)
+	return caller
+}
+
+// name tells who makes a request, and which namer knows it, if any does. A side
+// call that names no session is given that of the likeliest conversation.
+func (r *Recorder) name(req Request, body []byte) (adapter.Caller, adapter.RequestNamer) {
+	caller, namer := r.askNamers(req, body)
+	origin := &caller.Origin
+	if namer == nil {
+		*origin = req.Tag
+	}
+	origin.PID = cmp.Or(origin.PID, req.Tag.PID)
+	origin.Project = cmp.Or(origin.Project, req.Tag.Project)
+	if origin.SessionID == "" && caller.Purpose != "" {
+		origin.SessionID = r.conversations.causeOf(*origin, body)
+	}
+	if origin.SessionID == "" && origin.PID == 0 {
+		origin.SessionID = product(req.Header.Get("User-Agent")) + "-" + cmp.Or(string(req.Provider), "api")
+	}
+	return caller, namer
+}
+
+func (r *Recorder) askNamers(req Request, body []byte) (adapter.Caller, adapter.RequestNamer) {
+	defer r.survive()
+	for _, namer := range r.options.Namers {
+		if caller, ok := namer.NameRequest(req.Header, body); ok {
+			return caller, namer
+		}
+	}
+	return adapter.Caller{}, nil
+}
+
+// product is the name that a User-Agent begins with, fit for an id.
+func product(userAgent string) string {
+	name, _, _ := strings.Cut(strings.ToLower(userAgent), "/")
+	words := strings.FieldsFunc(name[:min(len(name), maxProduct)], func(c rune) bool {
+		return c > unicode.MaxASCII || (!unicode.IsLetter(c) && !unicode.IsDigit(c))
+	})
+	return cmp.Or(strings.Join(words, "-"), "program")
+}
