@@ -65,10 +65,19 @@ func Adapters(cfg Config) []adapter.AgentAdapter {
 // RootVariables names the environment variables that move an agent's folders.
 func (m *Monitor) RootVariables() []string {
 	var names []string
-	for _, a := range m.adapters {
-		if relocatable, ok := a.(adapter.Relocatable); ok {
-			names = append(names, relocatable.RootVariables()...)
-		}
+	for _, a := range abilities[adapter.Relocatable](m.adapters) {
+		names = append(names, a.RootVariables()...)
 	}
 	return names
+}
+
+// abilities returns the adapters that are also an A.
+func abilities[A any](adapters []adapter.AgentAdapter) []A {
+	var able []A
+	for _, a := range adapters {
+		if ability, ok := a.(A); ok {
+			able = append(able, ability)
+		}
+	}
+	return able
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/discovery"
+	"github.com/agent-monitor-proxy/amp/intercept"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 )
 
@@ -33,6 +34,8 @@ type Monitor struct {
 	bus      *bus.Bus
 	pipeline *pipeline.Pipeline
 	scanner  *discovery.Scanner
+	gate     adapter.Gate
+	proxy    *intercept.Proxy
 
 	started atomic.Bool
 	ready   chan struct{}
@@ -68,6 +71,7 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		host:     *o.host,
 		adapters: adapters,
 		bus:      bus.New(),
+		gate:     adapter.OpenGate{},
 		ready:    make(chan struct{}),
 	}
 	m.pipeline = pipeline.New(pipeline.Options{
@@ -84,6 +88,9 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		WatchFolders: cfg.Discovery.WatchConfigDirs,
 		Log:          m.log,
 	})
+	if m.proxy, err = m.newProxy(); err != nil {
+		return nil, err
+	}
 	return m, nil
 }
 
@@ -137,6 +144,9 @@ func (m *Monitor) Diagnose(ctx context.Context) []adapter.Finding {
 				Advice:  "Set adapters." + agent.agentType + ".enabled to true to see this agent.",
 			})
 		}
+	}
+	if m.hasProxy() {
+		findings = append(findings, m.proxy.Diagnose()...)
 	}
 	return append(findings, m.pipeline.Diagnose()...)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"strings"
@@ -129,16 +130,19 @@ func TestSecondMonitorOnOneDataFolderIsRefused(t *testing.T) {
 	}
 }
 
-func TestTakenPortIsNamedAndLeavesNothingLocked(t *testing.T) {
+func TestTakenPortIsNamedWithItsFlagAndLeavesNothingLocked(t *testing.T) {
 	taken := must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	cfg := testConfig()
-	cfg.DataDir, cfg.Server.Port = t.TempDir(), taken.Addr().(*net.TCPAddr).Port
-	_, port, _ := net.SplitHostPort(taken.Addr().String())
-	err := must(amp.New(cfg, amp.WithHost(sim.NewMachine(t.TempDir()).Host())))(t).Run(patient(t))
-	check(t, taken.Close())
-	if err == nil || !strings.Contains(err.Error(), port) || datadir.Dir(cfg.DataDir).Locked() {
-		t.Errorf("Run = %v", err)
+	port := taken.Addr().(*net.TCPAddr).Port
+	for flag, ports := range map[string][2]int{"--port": {port, 0}, "--proxy-port": {0, port}} {
+		cfg := testConfig()
+		cfg.DataDir, cfg.Server.Port, cfg.Server.ProxyPort = t.TempDir(), ports[0], ports[1]
+		err := must(amp.New(cfg, amp.WithHost(sim.NewMachine(t.TempDir()).Host())))(t).Run(patient(t))
+		want := fmt.Sprintf("port %d is in use; if amp has it, run `amp stop`, or else choose another with %s", port, flag)
+		if err == nil || !strings.Contains(err.Error(), want) || datadir.Dir(cfg.DataDir).Locked() {
+			t.Errorf("Run = %v", err)
+		}
 	}
+	check(t, taken.Close())
 }
 
 type named struct {

@@ -19,7 +19,7 @@ type Config struct {
 
 // ServerConfig is the listener for REST, SSE and WebSocket.
 type ServerConfig struct {
-	// Enabled is false for an embedder that wants no listener.
+	// Enabled is false for an embedder that wants no listener, not even the proxy's.
 	Enabled bool   `koanf:"enabled"`
 	Host    string `koanf:"host"`
 	// Port is chosen by the system if it is zero.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/server"
+	"github.com/agent-monitor-proxy/amp/server/hooks"
 )
 
 // startupPatience is how long readiness waits for the agents that are already
@@ -45,10 +48,20 @@ func (m *Monitor) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	proxyListeners, err := m.listenAsProxy()
+	if err != nil {
+		for _, l := range listeners {
+			err = errors.Join(err, l.Close())
+		}
+		return err
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
+	if m.hasProxy() {
+		group.Go(func() error { return m.proxy.Serve(ctx, proxyListeners...) })
+	}
 	if m.cfg.Discovery.Enabled {
 		group.Go(func() error { return m.scanner.Run(ctx) })
 		m.awaitRunningAgents(ctx)
@@ -74,10 +87,17 @@ func (m *Monitor) listen() ([]net.Listener, error) {
 	}
 	listeners, err := server.Listen(m.cfg.Server.Host, m.cfg.Server.Port)
 	if err != nil {
-		return nil, err
+		return nil, adviseOnPort(err, "--port or server.port")
 	}
 	m.addr = listeners[0].Addr().String()
 	return listeners, nil
+}
+
+func adviseOnPort(err error, setting string) error {
+	if errors.Is(err, server.ErrPortTaken) {
+		return fmt.Errorf("%w; if amp has it, run `amp stop`, or else choose another with %s", err, setting)
+	}
+	return err
 }
 
 // awaitRunningAgents makes the first answer after a start a whole one.
@@ -100,7 +120,15 @@ func (m *Monitor) rescan(agentType string) {
 }
 
 func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
-	return server.New(server.Options{
+	var s *server.Server
+	hookRoutes := hooks.Routes(hooks.Options{
+		Reporter: m.pipeline,
+		Gate:     m.gate,
+		HasToken: func(r *http.Request) bool { return s.HasToken(r) },
+		Adapters: m.adapters,
+		Log:      m.log,
+	})
+	s = server.New(server.Options{
 		Live:           m.pipeline,
 		Bus:            m.bus,
 		Token:          token,
@@ -112,13 +140,17 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Resources:      m.scanner.Resources,
 		Diagnose:       m.Diagnose,
 		Shutdown:       shutdown,
+		Dialect:        m.cfg.Server.Dialect,
+		Dependents:     m.dependents,
+		Routes:         hookRoutes,
 	})
+	return s
 }
 
 // announce tells commands and the embedder that the monitor is up.
 func (m *Monitor) announce() error {
 	if m.cfg.DataDir != "" {
-		daemon := datadir.Daemon{PID: os.Getpid(), Addr: m.addr, RootVariables: map[string]string{}}
+		daemon := datadir.Daemon{PID: os.Getpid(), Addr: m.addr, ProxyAddr: m.proxyAddr, RootVariables: map[string]string{}}
 		for _, name := range m.RootVariables() {
 			daemon.RootVariables[name] = m.host.Getenv(name)
 		}

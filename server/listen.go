@@ -9,6 +9,9 @@ import (
 	"syscall"
 )
 
+// ErrPortTaken is wrapped by [Listen] when another listener has the port.
+var ErrPortTaken = errors.New("in use")
+
 // Listen binds host and port; port 0 takes any that is free. For 127.0.0.1,
 // localhost or no host it also binds ::1 where there is IPv6, so that
 // "localhost" reaches amp however a client resolves it.
@@ -29,7 +32,7 @@ func Listen(host string, port int) ([]net.Listener, error) {
 		if err == nil {
 			return []net.Listener{v4, v6}, nil
 		}
-		if !isTaken(err) {
+		if !errors.Is(err, ErrPortTaken) {
 			return []net.Listener{v4}, nil
 		}
 		// Some clients of "localhost" would reach the other program.
@@ -43,7 +46,7 @@ func Listen(host string, port int) ([]net.Listener, error) {
 func listen(host string, port int) (net.Listener, error) {
 	l, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if isTaken(err) {
-		return nil, fmt.Errorf("port %d is in use; if amp has it, run `amp stop`, or else choose another with --port or server.port: %w", port, err)
+		return nil, fmt.Errorf("port %d is %w", port, ErrPortTaken)
 	}
 	return l, err
 }

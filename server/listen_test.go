@@ -32,7 +32,7 @@ func TestTakenPortGetsAClearError(t *testing.T) {
 	defer other.Close()
 	port := other.Addr().(*net.TCPAddr).Port
 	_, err = Listen("127.0.0.1", port)
-	contains(t, fmt.Sprint(err), fmt.Sprintf("port %d is in use; if amp has it, run `amp stop`, or else choose another with --port", port))
+	contains(t, fmt.Sprint(err), fmt.Sprintf("port %d is in use", port))
 }
 
 func TestServeEndsWhenAListenerFails(t *testing.T) {

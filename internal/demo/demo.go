@@ -76,6 +76,7 @@ func NewMonitor(machine *sim.Machine, o Options, more ...amp.Option) (*amp.Monit
 	cfg := amp.DefaultConfig()
 	cfg.DataDir = ""
 	cfg.Server.Port = o.Port
+	cfg.Proxy.Enabled = false
 	cfg.Server.AllowedOrigins = o.AllowedOrigins
 	cfg.Discovery.Interval = 250 * time.Millisecond // a pretend process table costs nothing to scan
 	return amp.New(cfg, append(more, amp.WithHost(machine.Host()), amp.WithLabel(label))...)
