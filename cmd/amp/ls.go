@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -20,8 +21,9 @@ func lsCommand(app *app) *cobra.Command {
 		Use:     "ls",
 		Aliases: []string{"list"},
 		Short:   "List the running agents",
-		Long:    "List the running agents, those that need their user first. A question mark follows a guess.",
-		Args:    cobra.NoArgs,
+		Long: "List the running agents, those that need their user first. A question mark follows a guess.\n" +
+			"VIA tells whose hooks or traffic reach amp. Below the table is the use of each provider's rate limits.",
+		Args: cobra.NoArgs,
 	}
 	asJSON := jsonFlag(cmd)
 	withResources := cmd.Flags().Bool("resources", false, "add the CPU and memory of each agent's process tree")
@@ -49,11 +51,19 @@ func lsCommand(app *app) *cobra.Command {
 		if label := daemon.Health.Label; label != "" {
 			app.warnf("this daemon is labelled %q", label)
 		}
-		if len(instances) == 0 {
-			app.printf("No agents are running. If one is, `amp doctor` tells why it does not show.")
-			return nil
+		var summary event.Summary
+		if err := daemon.Get(cmd.Context(), "/api/summary", &summary); err != nil {
+			return err
 		}
-		_, err = io.WriteString(app.stdout, instanceTable(instances, *withResources, time.Now(), terminalWidth(app.stdout)))
+		now, width := time.Now(), terminalWidth(app.stdout)
+		text := "No agents are running. If one is, `amp doctor` tells why it does not show.\n"
+		if len(instances) > 0 {
+			text = instanceTable(instances, *withResources, now, width)
+		}
+		if quota := quotaTable(summary.Quota, now, width); quota != "" {
+			text += "\n" + quota
+		}
+		_, err = io.WriteString(app.stdout, text)
 		return err
 	}
 	return cmd
@@ -75,18 +85,21 @@ func instanceTable(instances []event.Instance, withResources bool, now time.Time
 	// An id that is cut is still a prefix, which other commands accept.
 	add("ID", column{cutTo: 22}, func(i event.Instance) string { return i.ID })
 	add("STATE", column{}, func(i event.Instance) string { return describeState(i.State, i.Reason, i.Guessed) })
-	add("FOR", column{alignRight: true, dropOrder: 4}, func(i event.Instance) string {
+	add("FOR", column{alignRight: true, dropOrder: 5}, func(i event.Instance) string {
 		return shortDuration(now.Sub(cmp.Or(i.StateChangedAt, i.DiscoveredAt).Time()))
 	})
-	add("PROJECT", column{cutTo: 10, dropOrder: 6}, projectCell)
-	add("MODEL", column{cutTo: 18, dropOrder: 1}, func(i event.Instance) string { return i.Model })
-	add("TOKENS", column{alignRight: true, dropOrder: 3}, tokensCell)
-	add("CONTEXT", column{alignRight: true, dropOrder: 2}, contextCell)
+	add("PROJECT", column{cutTo: 10, dropOrder: 7}, projectCell)
+	add("MODEL", column{cutTo: 18, dropOrder: 2}, func(i event.Instance) string { return i.Model })
+	add("TOKENS", column{alignRight: true, dropOrder: 4}, tokensCell)
+	add("CONTEXT", column{alignRight: true, dropOrder: 3}, contextCell)
+	if slices.ContainsFunc(instances, func(i event.Instance) bool { return viaCell(i) != "" }) {
+		add("VIA", column{dropOrder: 1}, viaCell)
+	}
 	if withResources {
 		add("CPU", column{alignRight: true}, cpuCell)
 		add("MEMORY", column{alignRight: true}, memoryCell)
 	}
-	add("ACTIVITY", column{cutTo: 14, dropOrder: 5}, func(i event.Instance) string { return cmp.Or(i.Activity, i.Title) })
+	add("ACTIVITY", column{cutTo: 14, dropOrder: 6}, func(i event.Instance) string { return cmp.Or(i.Activity, i.Title) })
 	return renderTable(columns, width)
 }
 
@@ -138,6 +151,17 @@ func contextCell(i event.Instance) string {
 	default:
 		return fmt.Sprintf("%.0f%%", i.Context.Percent)
 	}
+}
+
+func viaCell(i event.Instance) string {
+	var ways []string
+	if i.HookManaged {
+		ways = append(ways, "hooks")
+	}
+	if i.Proxied {
+		ways = append(ways, "proxy")
+	}
+	return strings.Join(ways, "+")
 }
 
 func cpuCell(i event.Instance) string {

@@ -50,6 +50,46 @@ func TestTableFitsTheTerminal(t *testing.T) {
 	}
 }
 
+func TestTableTellsWhoIsHookedOrProxiedWhereThatFits(t *testing.T) {
+	instances := []event.Instance{{ID: "a", HookManaged: true, Proxied: true}, {ID: "b", Proxied: true}}
+	table := instanceTable(instances, false, time.Time{}, 0)
+	if !strings.Contains(table, " hooks+proxy ") || !strings.Contains(table, " proxy ") {
+		t.Errorf("got\n%s", table)
+	}
+	if narrow := instanceTable(instances, false, time.Time{}, 60); strings.Contains(narrow, "VIA") || !strings.Contains(narrow, "MODEL") {
+		t.Errorf("got\n%s", narrow)
+	}
+}
+
+func TestQuotaShowsNoUseOfAWindowThatHasReset(t *testing.T) {
+	now := time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
+	in := func(d time.Duration) event.Millis { return event.MillisOf(now.Add(d)) }
+	readings := []event.QuotaReading{
+		{ReadAt: in(-time.Minute), Quota: event.Quota{Provider: "one", Plan: "max", Windows: []event.QuotaWindow{
+			{Minutes: 10080, UsedPercent: 7.4, ResetsAt: in(75 * time.Hour)},
+			{Minutes: 300, UsedPercent: 99.6, ResetsAt: in(130 * time.Minute)},
+		}}},
+		{ReadAt: in(-6 * time.Hour), Quota: event.Quota{Provider: "two", Windows: []event.QuotaWindow{
+			{Minutes: 90, UsedPercent: 50},
+			{Minutes: 300, UsedPercent: 100, ResetsAt: in(-time.Hour)},
+			{Minutes: 1440, UsedPercent: 12},
+		}}},
+	}
+	want := `QUOTA      WINDOW     USED  RESETS                     READ
+one (max)  5-hour      99%  11:10 (in 2h)            1m ago
+one (max)  weekly       7%  Thu 5 Mar 12:00 (in 3d)  1m ago
+two        90-minute     -  has reset                6h ago
+two        5-hour        -  has reset                6h ago
+two        24-hour     12%  -                        6h ago
+`
+	if got := quotaTable(readings, now, 0); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	if got := quotaTable([]event.QuotaReading{{}}, now, 0); got != "" {
+		t.Errorf("with no windows, got\n%s", got)
+	}
+}
+
 func TestAgentsTextStaysText(t *testing.T) {
 	const text = "a\x1b]0;b\a\r\n\u009b2J\u202ec\u2028\x7f 日本"
 	if got, want := plain(text), `a\x1b]0;b\a  \u009b2J\u202ec \x7f 日本`; got != want {
