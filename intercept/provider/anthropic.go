@@ -78,16 +78,24 @@ func (r *messagesReader) blockStop(index int64) {
 	}
 }
 
-// usage takes the totals so far. Of the iterations, only an advisor's are
-// calls of their own; their ids are those that the agents' files lead to.
+// usage takes the totals so far. These leave out the iterations of an advisor
+// and of a compaction. An advisor's id is the one that a transcript leads to.
 func (r *messagesReader) usage(usage gjson.Result) {
 	updateMessagesUsage(&r.known.Call, usage)
 	var advice []Advice
+	seen := map[string]int{}
 	for _, iteration := range usage.Get("iterations").ForEach {
-		if iteration.Get("type").Str == "advisor_message" && len(advice) < maxItems {
-			call := event.ModelCall{Provider: r.known.Call.Provider, Model: label(iteration.Get("model")), Purpose: "advisor"}
+		call := event.ModelCall{Provider: r.known.Call.Provider, Model: cmp.Or(label(iteration.Get("model")), r.known.Call.Model)}
+		switch iteration.Get("type").Str {
+		case "advisor_message":
+			call.Purpose = "advisor"
+		case "compaction":
+			call.Purpose = "compaction"
+		}
+		if call.Purpose != "" && len(advice) < maxItems {
+			seen[call.Purpose]++
 			updateMessagesUsage(&call, iteration)
-			advice = append(advice, Advice{ID: r.known.ID + ":advisor:" + strconv.Itoa(len(advice)+1), Call: call})
+			advice = append(advice, Advice{ID: r.known.ID + ":" + call.Purpose + ":" + strconv.Itoa(seen[call.Purpose]), Call: call})
 		}
 	}
 	if advice != nil {

@@ -20,17 +20,13 @@ const sayWhich = "name the provider by adding /anthropic, /openai, /google, /ope
 func Recognise(path string, query url.Values, h http.Header) (Name, error) {
 	byPath, byHeader := pathOwner(path), headerOwner(h)
 	found := []Name{byPath, byHeader}
-	keys := keysOf(query, h)
-	for _, key := range keys {
+	for _, key := range keysOf(query, h) {
 		issuer := issuerOf(key)
-		// Other services are also under /api/v1 and /api/chat, with keys of their own.
+		// Other services copy Anthropic's and Ollama's paths, and have keys of their own.
 		if issuer == "" && byHeader == "" && byPath != OpenAI && byPath != Google {
 			return "", errors.New("cannot tell the provider: the key has no known prefix, and several services accept such a request; " + sayWhich)
 		}
 		found = append(found, issuer)
-	}
-	if len(keys) == 0 && byPath == "" && h.Get("Anthropic-Version") != "" {
-		found = append(found, Anthropic)
 	}
 	slices.Sort(found)
 	found = slices.DeleteFunc(slices.Compact(found), func(n Name) bool { return n == "" })
@@ -80,8 +76,6 @@ func pathOwner(path string) Name {
 		return Google
 	case path == "/api/hello":
 		return Anthropic
-	case hasPrefix(path, "/api/v1/"):
-		return OpenRouter
 	}
 	switch path {
 	case "/api/chat", "/api/generate", "/api/embed", "/api/embeddings", "/api/tags", "/api/show", "/api/ps", "/api/version", "/api/pull":

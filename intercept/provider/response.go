@@ -9,8 +9,8 @@ type Response struct {
 	// Call has the protocol's vendor as its Provider: a caller who knows
 	// better replaces it. Tokens is nil until there is usage.
 	Call event.ModelCall
-	// Advice is the calls that the provider made to an advisor model. They are
-	// billed on top of Call.
+	// Advice is the calls that the provider made on the way, to an advisor
+	// model or to compact the history. They are billed on top of Call.
 	Advice []Advice
 	// Text is the start of the reply, without the model's thinking.
 	Text string
@@ -25,7 +25,7 @@ type Response struct {
 	Skipped int
 }
 
-// Advice is a call to an advisor model, with the ID that its record takes.
+// Advice is a call within another, with the ID that its record takes.
 type Advice struct {
 	ID   string
 	Call event.ModelCall
