@@ -43,7 +43,8 @@ func (a *app) addFlags(flags *pflag.FlagSet) {
 	flags.String("config", "", "read settings from this `file`, not config.yaml in the config folder")
 	flags.String("data-dir", "", "keep the token, lock and log in this `folder`")
 	flags.Uint16("port", 0, "the API's `port`, in place of server.port; 0 picks a free one")
-	for name, key := range map[string]string{"data-dir": "dataDir", "port": "server.port"} {
+	flags.Uint16("proxy-port", 0, "the proxy's `port`, in place of server.proxyPort; 0 picks a free one")
+	for name, key := range map[string]string{"data-dir": "dataDir", "port": "server.port", "proxy-port": "server.proxyPort"} {
 		flags.Lookup(name).Annotations = map[string][]string{settingAnnotation: {key}}
 	}
 }

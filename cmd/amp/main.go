@@ -27,6 +27,8 @@ const (
 	exitTurnFailed  exitCode = 4
 	exitAgentExited exitCode = 5
 	exitTimeout     exitCode = 124
+	exitCannotRun   exitCode = 126
+	exitNotFound    exitCode = 127
 	exitInterrupted exitCode = 130
 )
 
@@ -101,6 +103,10 @@ func rootCommand(app *app) *cobra.Command {
 		lsCommand(app),
 		eventsCommand(app),
 		waitCommand(app),
+		runCommand(app),
+		envCommand(app),
+		hooksCommand(app),
+		hookCommand(app),
 		doctorCommand(app),
 		demoCommand(app),
 		tokenCommand(app),

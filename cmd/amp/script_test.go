@@ -57,7 +57,7 @@ func setUpScript(env *testscript.Env) error {
 	home, data := filepath.Join(env.WorkDir, "home"), filepath.Join(env.WorkDir, "data")
 	for name, value := range map[string]string{
 		"HOME": home, "USERPROFILE": home, "XDG_CONFIG_HOME": filepath.Join(env.WorkDir, "config"), "XDG_DATA_HOME": data,
-		"DATA": filepath.Join(data, folderName), "AMP_SERVER_PORT": "0",
+		"DATA": filepath.Join(data, folderName), "AMP_SERVER_PORT": "0", "AMP_SERVER_PROXYPORT": "0",
 	} {
 		env.Setenv(name, value)
 	}
@@ -65,7 +65,7 @@ func setUpScript(env *testscript.Env) error {
 	env.Defer(func() { // A script that fails leaves no daemon behind.
 		ctx := context.Background()
 		if daemon, err := (client.Target{Dir: datadir.Dir(env.Getenv("DATA")), Addr: ":0"}).Connect(ctx); err == nil {
-			_ = daemon.Shutdown(ctx)
+			_ = daemon.Shutdown(ctx, true)
 		}
 	})
 	return os.MkdirAll(home, 0o700)
@@ -114,7 +114,7 @@ func pretendCmd(ts *testscript.TestScript, _ bool, _ []string) {
 
 func startMonitor(dataDir string, machine *sim.Machine) (stop func(), err error) {
 	cfg := amp.DefaultConfig()
-	cfg.DataDir, cfg.Server.Port, cfg.Discovery.Interval = dataDir, 0, 50*time.Millisecond
+	cfg.DataDir, cfg.Server.Port, cfg.Server.ProxyPort, cfg.Discovery.Interval = dataDir, 0, 0, 50*time.Millisecond
 	monitor, err := amp.New(cfg, amp.WithHost(machine.Host()))
 	if err != nil {
 		return nil, err

@@ -59,8 +59,9 @@ func startCommand(app *app) *cobra.Command {
 	return cmd
 }
 
-// ensureDaemon returns the data folder's daemon, which it starts if need be.
-func (a *app) ensureDaemon(ctx context.Context, cfg amp.Config) (daemon *client.Client, started bool, err error) {
+// ensureDaemon returns the data folder's daemon, which it starts if need be,
+// with flags after the caller's.
+func (a *app) ensureDaemon(ctx context.Context, cfg amp.Config, flags ...string) (daemon *client.Client, started bool, err error) {
 	if !cfg.Server.Enabled {
 		return nil, false, errors.New("server.enabled is off, so a daemon in the background could not be reached or stopped")
 	}
@@ -79,7 +80,7 @@ func (a *app) ensureDaemon(ctx context.Context, cfg amp.Config) (daemon *client.
 		switch {
 		case dir.Locked(): // A daemon, the child or another, is starting or stopping.
 		case child == nil:
-			child, failure = a.spawn(dir)
+			child, failure = a.spawn(dir, flags)
 		default:
 			failure = child.failure()
 		}
@@ -112,7 +113,7 @@ type childDaemon struct {
 }
 
 // spawn runs amp again, detached, with the caller's flags and environment.
-func (a *app) spawn(dir datadir.Dir) (*childDaemon, error) {
+func (a *app) spawn(dir datadir.Dir, flags []string) (*childDaemon, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, fmt.Errorf("find amp's own program: %w", err)
@@ -134,6 +135,7 @@ func (a *app) spawn(dir datadir.Dir) (*childDaemon, error) {
 	for _, flag := range a.givenFlags() {
 		cmd.Args = append(cmd.Args, "--"+flag.Name+"="+flag.Value.String())
 	}
+	cmd.Args, cmd.Env = append(cmd.Args, flags...), userEnv().List()
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, detached()
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start daemon: %w", err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 
 // daemonStatus is what status and start print as JSON.
@@ -17,13 +18,17 @@ type daemonStatus struct {
 	Running bool   `json:"running"`
 	PID     int    `json:"pid,omitempty"`
 	URL     string `json:"url,omitempty"`
-	Version string `json:"version,omitempty"`
-	Label   string `json:"label,omitempty"`
+	// ProxyURL is absent if the proxy is off, and for a daemon that was found by its port alone.
+	ProxyURL string `json:"proxyUrl,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Label    string `json:"label,omitempty"`
 	// Uptime is in seconds.
 	Uptime *float64 `json:"uptime,omitempty"`
 	// DataDir is absent for a daemon that was found by its port alone.
-	DataDir string         `json:"dataDir,omitempty"`
-	Summary *event.Summary `json:"summary,omitempty"`
+	DataDir string `json:"dataDir,omitempty"`
+	// Dependents names the agents that amp run has sent through the proxy.
+	Dependents []string       `json:"dependents,omitempty"`
+	Summary    *event.Summary `json:"summary,omitempty"`
 }
 
 func statusOf(daemon *client.Client, target client.Target) daemonStatus {
@@ -33,6 +38,12 @@ func statusOf(daemon *client.Client, target client.Target) daemonStatus {
 	}
 	if daemon.Owned() {
 		status.DataDir = string(target.Dir)
+		if running, _ := target.Dir.Running(); running.ProxyAddr != "" {
+			status.ProxyURL = "http://" + running.ProxyAddr
+		}
+		for _, run := range runs.Dir(target.Dir.RunsDir()).Dependents() {
+			status.Dependents = append(status.Dependents, run.String())
+		}
 	}
 	return status
 }
@@ -60,6 +71,9 @@ func statusCommand(app *app) *cobra.Command {
 			return app.printJSON(status)
 		}
 		app.printf("%s", describeDaemon(daemon))
+		if daemon.Owned() {
+			app.printf("%s", describeProxy(status))
+		}
 		app.printf("%s", describeSummary(*status.Summary))
 		return nil
 	}
@@ -73,6 +87,16 @@ func describeDaemon(daemon *client.Client) string {
 	}
 	uptime := time.Duration(health.Uptime * float64(time.Second))
 	return fmt.Sprintf("%s is running on http://%s (pid %d, up %s)", name, daemon.Addr, health.PID, shortDuration(uptime))
+}
+
+func describeProxy(status daemonStatus) string {
+	switch {
+	case status.ProxyURL == "":
+		return "The proxy is off."
+	case len(status.Dependents) == 0:
+		return "Proxy: " + status.ProxyURL
+	}
+	return fmt.Sprintf("Proxy: %s, used by %s", status.ProxyURL, strings.Join(status.Dependents, ", "))
 }
 
 func describeSummary(summary event.Summary) string {

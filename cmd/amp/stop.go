@@ -10,6 +10,8 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/discovery"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/datadir"
+	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 
 const (
@@ -20,16 +22,19 @@ const (
 )
 
 func stopCommand(app *app) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "stop",
 		Short: "Stop the daemon",
-		Long:  "Stop the daemon, if it is running, and return once it is gone. Agents are not affected.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return app.stop(cmd.Context()) },
+		Long: "Stop the daemon, if it is running, and return once it is gone.\n\n" +
+			"Agents under `amp run` depend on it, so stopping it then needs --force. Others are not affected.",
+		Args: cobra.NoArgs,
 	}
+	force := cmd.Flags().Bool("force", false, "stop it although agents depend on it")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return app.stop(cmd.Context(), *force) }
+	return cmd
 }
 
-func (a *app) stop(ctx context.Context) error {
+func (a *app) stop(ctx context.Context, force bool) error {
 	daemon, target, err := a.connect(ctx)
 	if errors.Is(err, client.ErrNoDaemon) {
 		a.printf("%v", err)
@@ -42,7 +47,10 @@ func (a *app) stop(ctx context.Context) error {
 		return fmt.Errorf("the amp on %s (pid %d) does not use data folder %s; stop it where it runs, or name its folder with --data-dir",
 			daemon.Addr, pid, target.Dir)
 	}
-	if err := daemon.Shutdown(ctx); err != nil {
+	if err := a.releaseDependents(target.Dir, force); err != nil {
+		return err
+	}
+	if err := daemon.Shutdown(ctx, force); err != nil {
 		return fmt.Errorf("stop amp (pid %d): %w", pid, err)
 	}
 
@@ -57,6 +65,22 @@ func (a *app) stop(ctx context.Context) error {
 	}
 	awaitExit(ctx, pid)
 	a.printf("amp stopped (pid %d)", pid)
+	return nil
+}
+
+// releaseDependents refuses while agents depend on the daemon. With force it
+// tells their wrappers not to bring the daemon back.
+func (a *app) releaseDependents(dir datadir.Dir, force bool) error {
+	dependents := runs.Dir(dir.RunsDir()).Dependents()
+	for _, run := range dependents {
+		a.warnf("%s depends on the daemon", run)
+	}
+	switch {
+	case force:
+		return dir.NoteStop()
+	case len(dependents) > 0:
+		return errors.New("not stopped, since that would cut them off from their providers; end them first, or use --force")
+	}
 	return nil
 }
 

@@ -133,9 +133,14 @@ func (c *Client) Get(ctx context.Context, path string, answer any) error {
 	return c.do(ctx, http.MethodGet, path, answer)
 }
 
-// Shutdown asks the daemon to stop, and does not wait for that.
-func (c *Client) Shutdown(ctx context.Context) error {
-	return c.do(ctx, http.MethodPost, "/api/shutdown", nil)
+// Shutdown asks the daemon to stop, and does not wait for that. Without force
+// the daemon refuses while agents depend on it.
+func (c *Client) Shutdown(ctx context.Context, force bool) error {
+	path := "/api/shutdown"
+	if force {
+		path += "?force=true"
+	}
+	return c.do(ctx, http.MethodPost, path, nil)
 }
 
 func (c *Client) do(ctx context.Context, method, path string, answer any) error {

@@ -72,7 +72,7 @@ func TestTokenGoesOnlyToTheFoldersDaemon(t *testing.T) {
 			}
 			c, err := Target{Dir: dir, Addr: addr}.Connect(t.Context())
 			if err == nil {
-				err = c.Shutdown(t.Context())
+				err = c.Shutdown(t.Context(), false)
 			}
 			if (err == nil) != test.connects || gotToken.Load() != test.getsToken {
 				t.Errorf("error %v, token sent %v", err, gotToken.Load())

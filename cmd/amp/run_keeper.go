@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"path/filepath"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp"
+	"github.com/agent-monitor-proxy/amp/intercept"
+	"github.com/agent-monitor-proxy/amp/internal/datadir"
+	"github.com/agent-monitor-proxy/amp/internal/launch"
+	"github.com/agent-monitor-proxy/amp/internal/runs"
+)
+
+const (
+	// runStartTimeout is how long an agent is kept waiting for the daemon.
+	runStartTimeout = 10 * time.Second
+	// keepInterval is shorter than an agent's first pause before a retry.
+	keepInterval = 400 * time.Millisecond
+	// restartPause follows a restart that failed.
+	restartPause = 2 * time.Second
+)
+
+// A keeper keeps the daemon running for an agent that depends on it.
+type keeper struct {
+	app    *app
+	cfg    amp.Config
+	daemon launch.Daemon
+	// flags give a new daemon the ports of the first.
+	flags []string
+	// problem is why the agent was last without the proxy, unless that was mended.
+	problem error
+}
+
+// startKeeper starts the daemon if need be, and fails unless that has a proxy.
+func (a *app) startKeeper(ctx context.Context, cfg amp.Config) (*keeper, error) {
+	if !cfg.Proxy.Enabled {
+		return nil, errors.New("proxy.enabled is off")
+	}
+	dataDir, err := filepath.Abs(cfg.DataDir) // The agent's tools work in other folders.
+	if err != nil {
+		return nil, fmt.Errorf("find the data folder: %w", err)
+	}
+	dir := datadir.Dir(dataDir)
+	ctx, cancel := context.WithTimeoutCause(ctx, runStartTimeout,
+		fmt.Errorf("the daemon did not answer within %s; see %s", runStartTimeout, dir.LogPath()))
+	defer cancel()
+	if _, _, err := a.ensureDaemon(ctx, cfg); err != nil {
+		return nil, err
+	}
+	running, _ := dir.Running()
+	if running.ProxyAddr == "" {
+		return nil, errors.New("the daemon has no proxy; `amp doctor` tells why")
+	}
+
+	_, port, _ := net.SplitHostPort(running.Addr)
+	_, proxyPort, _ := net.SplitHostPort(running.ProxyAddr)
+	k := &keeper{
+		app: &app{stdout: io.Discard, stderr: io.Discard, flags: a.flags}, cfg: cfg,
+		flags: []string{"--port=" + port, "--proxy-port=" + proxyPort},
+		daemon: launch.Daemon{
+			ProxyAddr: running.ProxyAddr, CAFile: filepath.Join(dir.CADir(), intercept.CAFile), Runs: runs.Dir(dir.RunsDir()),
+		},
+	}
+	_ = k.daemon.Runs.Prune() // What is left is tried again next time.
+	return k, nil
+}
+
+// run restarts the daemon whenever it is gone, until ctx is done. It prints nothing.
+func (k *keeper) run(ctx context.Context) {
+	dir := datadir.Dir(k.cfg.DataDir)
+	for sleep(ctx, keepInterval) == nil {
+		switch running, announced := dir.Running(); {
+		case announced && running.ProxyAddr == k.daemon.ProxyAddr:
+			k.problem = nil
+		case announced:
+			k.problem = fmt.Errorf("the daemon was restarted with no proxy on %s, which the agent depends on", k.daemon.ProxyAddr)
+		case dir.Locked(): // It is starting or stopping.
+		case dir.Stopped():
+			k.problem = errors.New("the daemon was stopped while the agent depended on it")
+		default:
+			if _, _, err := k.app.ensureDaemon(ctx, k.cfg, k.flags...); err != nil && ctx.Err() == nil {
+				k.problem = fmt.Errorf("the daemon ended, and could not be restarted: %w", err)
+				_ = sleep(ctx, restartPause)
+			}
+		}
+	}
+}

@@ -1,0 +1,250 @@
+// Package launch sets one program up to reach its provider through amp's proxy,
+// by the same endpoint, company proxy and roots as without amp, and runs it.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/runs"
+)
+
+// askTimeout bounds a question to an agent's program.
+const askTimeout = 10 * time.Second
+
+// A Mode is a way into the proxy.
+type Mode string
+
+// The modes. Auto is BaseURL for an agent with its own endpoint, else Proxy.
+const (
+	Auto    Mode = "auto"
+	Proxy   Mode = "proxy"
+	BaseURL Mode = "base-url"
+)
+
+// A Request is a command as its user gave it.
+type Request struct {
+	// Command is the program and its arguments. It is empty for any program.
+	Command   []string
+	Mode      Mode
+	Env       Env
+	Dir, Home string
+	// Typed is true for settings that are printed for a shell.
+	Typed    bool
+	Adapters []adapter.AgentAdapter
+}
+
+// A Daemon is the amp to go through.
+type Daemon struct {
+	// ProxyAddr is host:port.
+	ProxyAddr string
+	CAFile    string
+	Runs      runs.Dir
+}
+
+// A Plan is how a command would reach its providers without amp.
+type Plan struct {
+	request Request
+	// agent, info and own are zero for a program that no adapter knows.
+	agent string
+	info  adapter.LaunchInfo
+	own   adapter.LaunchPlan
+	// seen is the environment with the agent's settings over it.
+	seen Env
+}
+
+// NewPlan looks at a command. An error says why it cannot go through amp.
+func NewPlan(ctx context.Context, request Request) (*Plan, error) {
+	p := &Plan{request: request, seen: Env{}}
+	for _, a := range request.Adapters {
+		launcher, ok := a.(adapter.Launcher)
+		if !ok || !slices.Contains(launcher.LaunchInfo().Programs, p.program()) {
+			continue
+		}
+		p.agent, p.info = a.Identity().Type, launcher.LaunchInfo()
+		var err error
+		p.own, err = launcher.PlanLaunch(adapter.Command{
+			Args: request.Command[1:], Dir: request.Dir, Home: request.Home, Getenv: request.Env.Get, Typed: request.Typed,
+			Ask: func(args ...string) string { return p.ask(ctx, args) },
+		})
+		if err != nil {
+			return nil, err
+		}
+		break
+	}
+	maps.Copy(p.seen, request.Env)
+	p.seen.setAll(p.own.Env)
+	return p, nil
+}
+
+// CallsModel is false for a command that has no use for amp, such as a login.
+func (p *Plan) CallsModel() bool { return !p.own.Skip }
+
+func (p *Plan) program() string {
+	if len(p.request.Command) == 0 {
+		return ""
+	}
+	name := filepath.Base(p.request.Command[0])
+	if ext := filepath.Ext(name); slices.Contains([]string{".exe", ".cmd", ".bat"}, strings.ToLower(ext)) {
+		return strings.TrimSuffix(name, ext)
+	}
+	return name
+}
+
+func (p *Plan) ask(ctx context.Context, args []string) string {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, p.request.Command[0], args...)
+	cmd.Env, cmd.WaitDelay = p.request.Env.List(), time.Second
+	answer, _ := cmd.CombinedOutput() // A refusal is an answer too.
+	return string(answer)
+}
+
+// A Setup is a command that goes through amp.
+type Setup struct {
+	// Mode is Proxy or BaseURL.
+	Mode    Mode
+	Command []string
+	// Env has the variables to put over the request's.
+	Env map[string]string
+	// Detaches is true if the agent goes on after the command ends.
+	Detaches bool
+
+	daemon Daemon
+	// runs has the command's own run, and then one for each further endpoint.
+	runs    []runs.Run
+	discard []string
+}
+
+// Through makes the command go through a daemon, and tells the daemon of it.
+func (p *Plan) Through(daemon Daemon) (*Setup, error) {
+	s := &Setup{Mode: p.request.Mode, Command: p.request.Command, Env: map[string]string{}, Detaches: p.own.Detaches, daemon: daemon}
+	endpoint := daemon.foreign(p.own.Endpoint)
+	switch {
+	case s.Mode == Auto && endpoint != "":
+		s.Mode = BaseURL
+	case s.Mode == Auto:
+		s.Mode = Proxy
+	}
+	if s.Mode == Proxy {
+		endpoint = ""
+	}
+	run, err := p.addRun(s, endpoint)
+	if err == nil && s.Mode == Proxy {
+		err = p.useAsProxy(s, run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.exemptLoopback(s)
+	s.Env[runVariable] = daemon.Runs.Folder(run.Tag)
+
+	if p.agent == "" {
+		err = p.redirectLibraries(s)
+	} else {
+		err = p.redirectAgent(s, run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	before := p.seen // what the agent's tools would have inherited
+	if p.request.Typed {
+		before = p.request.Env
+	}
+	s.runs[0].Changes = map[string]runs.Change{}
+	for name, value := range s.Env {
+		s.runs[0].Changes[name] = runs.Change{From: before.Get(name), To: value}
+	}
+	return s, s.save()
+}
+
+func (p *Plan) addRun(s *Setup, upstream string) (runs.Run, error) {
+	if u, err := url.Parse(upstream); upstream != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return runs.Run{}, errors.New("its base URL is not an http or https URL")
+	}
+	run := runs.Run{
+		Tag: runs.NewTag(), Agent: p.agent, Program: p.program(), Project: p.request.Dir, Upstream: upstream,
+		Proxy: p.companyProxy(s.daemon, upstream), NoProxy: p.noProxy(), CAFiles: p.userRoots(),
+	}
+	s.runs = append(s.runs, run)
+	return run, nil
+}
+
+func (p *Plan) redirectAgent(s *Setup, run runs.Run) error {
+	detour := adapter.Detour{
+		Env: s.Env, ToEndpoint: run.Upstream != "",
+		WriteFile: func(name string, content []byte) (string, error) {
+			return s.daemon.Runs.WriteFile(run.Tag, name, content)
+		},
+	}
+	if s.Mode == BaseURL {
+		detour.BaseURL = s.daemon.baseURL(run.Tag, p.own.Provider)
+	}
+	launch, err := p.own.Apply(detour)
+	s.Command, s.discard = append([]string{s.Command[0]}, launch.Args...), launch.Discard
+	return err
+}
+
+// redirectLibraries sets the base URLs that the providers' SDKs read.
+func (p *Plan) redirectLibraries(s *Setup) error {
+	for _, library := range []struct{ variable, provider, path string }{
+		{"ANTHROPIC_BASE_URL", "anthropic", ""},
+		{"OPENAI_BASE_URL", "openai", "/v1"},
+		{"GOOGLE_GEMINI_BASE_URL", "google", ""},
+	} {
+		switch endpoint := s.daemon.foreign(p.seen.Get(library.variable)); {
+		case p.request.Mode == Proxy:
+		case endpoint != "":
+			run, err := p.addRun(s, endpoint)
+			if err != nil {
+				return fmt.Errorf("%s: %w", library.variable, err)
+			}
+			s.Env[library.variable] = s.daemon.baseURL(run.Tag, library.provider)
+		case s.Mode == BaseURL:
+			s.Env[library.variable] = s.daemon.baseURL(s.runs[0].Tag, library.provider) + library.path
+		}
+	}
+	return nil
+}
+
+func (d Daemon) baseURL(tag, provider string) string {
+	return "http://" + d.ProxyAddr + "/run/" + tag + "/" + provider
+}
+
+func (s *Setup) save() (err error) {
+	for _, run := range s.runs {
+		err = errors.Join(err, s.daemon.Runs.Save(run))
+	}
+	return err
+}
+
+// Started tells the daemon of the command's process.
+func (s *Setup) Started(pid int) error {
+	for i := range s.runs {
+		s.runs[i].Bind(pid)
+	}
+	return s.save()
+}
+
+// HadTraffic reports whether any of the command's traffic has reached the proxy.
+func (s *Setup) HadTraffic() bool {
+	return slices.ContainsFunc(s.runs, func(run runs.Run) bool { return s.daemon.Runs.HadTraffic(run.Tag) })
+}
+
+// Close removes what must not outlast the command. The runs stay, for any
+// process that it has left behind.
+func (s *Setup) Close() {
+	for _, path := range s.discard {
+		_ = os.Remove(path)
+	}
+}
