@@ -3,6 +3,7 @@ package amp
 import (
 	"fmt"
 	"net"
+	"net/http"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/intercept"
@@ -61,4 +62,10 @@ func (m *Monitor) dependents() []string {
 		names = append(names, run.String())
 	}
 	return names
+}
+
+// Transport returns an [http.RoundTripper] through which this program's own
+// model calls become an instance of the monitor's. base may be nil.
+func (m *Monitor) Transport(base http.RoundTripper) *intercept.Transport {
+	return &intercept.Transport{Base: base, Reporter: m.pipeline, Log: m.log}
 }
