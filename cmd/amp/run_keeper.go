@@ -74,19 +74,31 @@ func (a *app) startKeeper(ctx context.Context, cfg amp.Config) (*keeper, error) 
 func (k *keeper) run(ctx context.Context) {
 	dir := datadir.Dir(k.cfg.DataDir)
 	for sleep(ctx, keepInterval) == nil {
-		switch running, announced := dir.Running(); {
-		case announced && running.ProxyAddr == k.daemon.ProxyAddr:
+		if !k.look(dir) {
+			continue
+		}
+		if _, _, err := k.app.ensureDaemon(ctx, k.cfg, k.flags...); err == nil {
 			k.problem = nil
-		case announced:
-			k.problem = fmt.Errorf("the daemon was restarted with no proxy on %s, which the agent depends on", k.daemon.ProxyAddr)
-		case dir.Locked(): // It is starting or stopping.
-		case dir.Stopped():
-			k.problem = errors.New("the daemon was stopped while the agent depended on it")
-		default:
-			if _, _, err := k.app.ensureDaemon(ctx, k.cfg, k.flags...); err != nil && ctx.Err() == nil {
-				k.problem = fmt.Errorf("the daemon ended, and could not be restarted: %w", err)
-				_ = sleep(ctx, restartPause)
-			}
+		} else if ctx.Err() == nil {
+			k.problem = fmt.Errorf("the daemon ended, and could not be restarted: %w", err)
+			_ = sleep(ctx, restartPause)
 		}
 	}
+	k.look(dir)
+}
+
+// look brings problem up to date, and reports whether the daemon has died.
+func (k *keeper) look(dir datadir.Dir) (died bool) {
+	switch running, announced := dir.Running(); {
+	case announced && running.ProxyAddr == k.daemon.ProxyAddr:
+		k.problem = nil
+	case announced:
+		k.problem = fmt.Errorf("the daemon was restarted with no proxy on %s, which the agent depends on", k.daemon.ProxyAddr)
+	case dir.Locked(): // It is starting or stopping.
+	case dir.Stopped():
+		k.problem = errors.New("the daemon was stopped while the agent depended on it")
+	default:
+		return true
+	}
+	return false
 }
