@@ -230,6 +230,45 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Error"}
         default: {$ref: "#/components/responses/Refused"}
+  /api/hooks/{agent}:
+    post:
+      operationId: reportHook
+      summary: Report an agent's hook
+      description: The body is the agent's own hook JSON, of up to 64 MiB. No path in it is opened.
+      parameters:
+        - {name: agent, in: path, required: true, description: The agent's type., schema: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"}}
+        - {name: pid, in: query, description: The agent's process., schema: {type: integer, minimum: 0}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object}
+      responses:
+        "200":
+          description: The instance shows it.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HookReply"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/events/codex-app:
+    post:
+      operationId: reportCodexApp
+      summary: Report a notification of Codex's app server
+      description: The body has a method and its params. One that is ignored gets no instanceId.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object}
+      responses:
+        "200":
+          description: The instance shows it.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HookReply"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        default: {$ref: "#/components/responses/Refused"}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: What "amp token" prints.}
@@ -716,6 +755,16 @@ components:
         problem: {type: boolean}
         message: {type: string}
         advice: {type: string}
+    HookReply:
+      type: object
+      required: [ok]
+      properties:
+        ok: {type: boolean}
+        event: {type: string, description: The payload's hook_event_name.}
+        instanceId: {type: string}
+        continue: {type: boolean, description: False if the agent may not go on.}
+        stopReason: {type: string}
+        hookSpecificOutput: {type: object, additionalProperties: {type: string}}
     OK:
       type: object
       required: [ok]

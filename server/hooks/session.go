@@ -58,6 +58,8 @@ type session struct {
 	running []event.Record
 	// asking is true while the user is known to be wanted, and resting between turns.
 	asking, resting bool
+	// asked is the call that the user is wanted for, where known.
+	asked string
 }
 
 // complete returns a hook's records as they are to be reported.
@@ -102,6 +104,7 @@ func (s *session) noteStatus(r *event.Record) {
 			r.Parent = call.ID
 		}
 	}
+	s.asked = r.Parent
 }
 
 // pair gives a call and its result one ID, if the agent gave them none.
@@ -116,7 +119,7 @@ func (s *session) pair(r *event.Record) {
 		r.ID = "hook-" + rand.Text()
 	}
 	if r.Outcome != "" {
-		s.asking = false
+		s.asking = s.asking && s.asked != "" && s.asked != r.ID
 		return
 	}
 	call := *r
