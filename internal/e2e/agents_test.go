@@ -58,10 +58,13 @@ func (m *machine) run(a agent, args ...string) *process {
 	return m.start(slices.Concat(a.argv, args)...)
 }
 
+// madeUp is in every key that the agents and SDKs are given.
+const madeUp = "made-up"
+
 func (m *machine) setUpClaude(providerURL string) {
 	// Claude Code remembers an approved key by its last 20 characters.
 	const keyEnd = "00000000000000000000"
-	m.Setenv("ANTHROPIC_API_KEY", "sk-ant-api03-made-up-"+keyEnd)
+	m.Setenv("ANTHROPIC_API_KEY", "sk-ant-api03-"+madeUp+"-"+keyEnd)
 	m.Setenv("ANTHROPIC_BASE_URL", providerURL)
 	m.Setenv("CLAUDE_CODE_MAX_RETRIES", "1")
 	m.Setenv("CLAUDE_CODE_TMPDIR", m.home+"/tmp")
@@ -74,9 +77,14 @@ func (m *machine) setUpClaude(providerURL string) {
 	m.write(".claude/settings.json", fmt.Sprintf(`{"permissions": {"defaultMode": "default", "allow": ["Agent", "Bash(%s)"]}}`, job))
 }
 
+// setUpCodex leaves Codex with its vendor's endpoint if providerURL is empty.
 func (m *machine) setUpCodex(providerURL string) {
-	m.write(".codex/auth.json", `{"auth_mode": "apikey", "OPENAI_API_KEY": "sk-made-up"}`)
-	m.write(".codex/config.toml", fmt.Sprintf(`openai_base_url = "%s/v1"
+	var endpoint string
+	if providerURL != "" {
+		endpoint = fmt.Sprintf("openai_base_url = %q", providerURL+"/v1")
+	}
+	m.write(".codex/auth.json", `{"auth_mode": "apikey", "OPENAI_API_KEY": "sk-`+madeUp+`"}`)
+	m.write(".codex/config.toml", fmt.Sprintf(`%s
 check_for_update_on_startup = false
 
 [analytics]
@@ -87,5 +95,5 @@ animations = false
 
 [projects.%q]
 trust_level = "trusted"
-`, providerURL, m.project))
+`, endpoint, m.project))
 }

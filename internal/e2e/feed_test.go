@@ -21,6 +21,8 @@ import (
 // A feed is a WebSocket client of amp that keeps all it is sent.
 type feed struct {
 	m *machine
+	// daemon is nil where the test did not start amp itself.
+	daemon *process
 
 	mu     sync.Mutex
 	events []event.Event
@@ -30,7 +32,15 @@ type feed struct {
 // startAmp runs amp with no arguments, and connects as any client would.
 func (m *machine) startAmp() *feed {
 	m.Helper()
-	m.start(*ampPath)
+	daemon := m.start(*ampPath)
+	f := m.connect()
+	f.daemon = daemon
+	return f
+}
+
+// connect waits for amp to listen.
+func (m *machine) connect() *feed {
+	m.Helper()
 	var conn *websocket.Conn
 	m.until("amp to listen", func() bool {
 		var err error
@@ -112,6 +122,13 @@ func (f *feed) find(a agent, pid int) *instance {
 	return i
 }
 
+// only waits for the first instance, where the agent's process is a child of amp run.
+func (f *feed) only() *instance {
+	f.m.Helper()
+	f.m.until("an instance", func() bool { return len(f.announced()) > 0 })
+	return &instance{feed: f, first: f.announced()[0]}
+}
+
 // An instance is one agent's part of a feed.
 type instance struct {
 	*feed
@@ -159,19 +176,24 @@ func (i *instance) exits() event.Stats {
 // now asks the REST API for the instance.
 func (i *instance) now() event.Instance {
 	i.m.Helper()
-	response, err := http.Get("http://localhost:9527/api/instances/" + i.first.ID)
-	i.m.check(err)
+	return get[event.Instance](i.m, "/api/instances/"+i.first.ID)
+}
+
+func get[T any](m *machine, path string) T {
+	m.Helper()
+	response, err := http.Get("http://localhost:9527" + path)
+	m.check(err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		i.m.Fatalf("GET %s: %s", response.Request.URL, response.Status)
+		m.Fatalf("GET %s: %s", response.Request.URL, response.Status)
 	}
-	var current event.Instance
-	i.m.check(json.NewDecoder(response.Body).Decode(&current))
-	return current
+	var answer T
+	m.check(json.NewDecoder(response.Body).Decode(&answer))
+	return answer
 }
 
 // exitsHavingUsed waits for the exit, and holds both the token_usage events and
-// the final totals to all that the provider billed.
+// the final totals to all that the provider billed and amp can see.
 func (i *instance) exitsHavingUsed(calls scripted.Ledger) {
 	i.m.Helper()
 	i.totalsEqual(i.exits(), calls)
@@ -180,7 +202,7 @@ func (i *instance) exitsHavingUsed(calls scripted.Ledger) {
 
 func (i *instance) totalsEqual(stats event.Stats, calls scripted.Ledger) {
 	i.m.Helper()
-	calls = calls.Recorded()
+	calls = i.m.visible(calls)
 	if len(calls) == 0 {
 		i.m.Fatal("the provider billed nothing to compare with")
 	}
@@ -194,7 +216,7 @@ func (i *instance) usageEventsEqual(calls scripted.Ledger) {
 	for _, usage := range sent[event.TokenUsage](i) {
 		sum = sum.Plus(tokensOf(usage.Usage))
 	}
-	equal(i.m, "sum of token_usage events", sum, tokensOf(calls.Recorded().Total().Usage()))
+	equal(i.m, "sum of token_usage events", sum, tokensOf(i.m.visible(calls).Total().Usage()))
 }
 
 func tokensOf(u event.Usage) event.Tokens {

@@ -53,7 +53,7 @@ func TestClientSeesAnAgentAppearThinkRunToolsWaitCompleteAndExit(t *testing.T) {
 
 func TestCodexWaitingIsExactWithTheControlSocket(t *testing.T) {
 	isolated(t, func(m *machine) {
-		m.write(".config/agent-monitor-proxy/config.yaml", "adapters:\n  codex:\n    controlSocket: true\n")
+		m.write(configFile, "adapters:\n  codex:\n    controlSocket: true\n")
 		m.provider.Script("Build the project for me", scripted.RunWithApproval(job), scripted.Reply("It is built."))
 		amp := m.startAmp()
 

@@ -27,18 +27,22 @@ type machine struct {
 	*testing.T
 	home, project string
 	provider      *scripted.Provider
+	providerURL   string
+	// visible picks the calls that amp can know of: at first those in the agents' files.
+	visible func(scripted.Ledger) scripted.Ledger
 	// evidence is printed if the test fails.
 	evidence []func() string
 }
 
 func newMachine(t *testing.T) *machine {
 	home := os.Getenv("HOME")
-	m := &machine{T: t, home: home, project: filepath.Join(home, "app"), provider: scripted.New()}
+	m := &machine{T: t, home: home, project: filepath.Join(home, "app"), provider: scripted.New(), visible: scripted.Ledger.Recorded}
 	// The server is never closed: held calls would block that, and the process ends with the test.
-	url := httptest.NewServer(m.provider).URL
+	m.providerURL = httptest.NewServer(m.provider).URL
+	m.Setenv("PATH", filepath.Dir(*ampPath)+":"+os.Getenv("PATH"))
 	m.write("app/job", "#!/bin/sh\nuntil [ -e job.done ]; do sleep 0.05; done\necho job finished\n")
-	m.setUpClaude(url)
-	m.setUpCodex(url)
+	m.setUpClaude(m.providerURL)
+	m.setUpCodex(m.providerURL)
 	m.evidence = append(m.evidence, m.describeLedger)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -91,25 +95,36 @@ type process struct {
 	m    *machine
 	cmd  *exec.Cmd
 	done chan struct{}
+	// stdout and stderr return what it has written so far.
+	stdout, stderr func() string
 }
 
 func (m *machine) start(argv ...string) *process {
 	m.Helper()
-	output, err := os.CreateTemp("", "output")
-	m.check(err)
-	defer output.Close()
 	p := &process{m: m, cmd: exec.Command(argv[0], argv[1:]...), done: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = m.project, output, output
+	p.cmd.Dir = m.project
+	p.cmd.Stdout, p.stdout = m.outputFile()
+	p.cmd.Stderr, p.stderr = m.outputFile()
 	m.check(p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // exitCode tells the outcome.
 		close(p.done)
 	}()
 	m.evidence = append(m.evidence, func() string {
-		text, _ := os.ReadFile(output.Name())
-		return fmt.Sprintf("output of %q, pid %d:\n%s", argv, p.pid(), text)
+		return fmt.Sprintf("output of %q, pid %d:\n%s%s", argv, p.pid(), p.stdout(), p.stderr())
 	})
 	return p
+}
+
+// outputFile is no pipe, which a process's descendants would hold open.
+func (m *machine) outputFile() (file *os.File, content func() string) {
+	file, err := os.CreateTemp("", "output")
+	m.check(err)
+	m.Cleanup(func() { _ = file.Close() })
+	return file, func() string {
+		text, _ := os.ReadFile(file.Name())
+		return string(text)
+	}
 }
 
 func (p *process) pid() int { return p.cmd.Process.Pid }
@@ -134,7 +149,7 @@ func (p *process) succeeds() {
 func (m *machine) describeLedger() string {
 	var text strings.Builder
 	for _, c := range m.provider.Ledger() {
-		fmt.Fprintf(&text, "%s session=%s subagent=%t side=%t prompt=%q %+v\n", c.ResponseID, c.Session, c.Subagent, c.Side, c.Prompt, c.Billed)
+		fmt.Fprintf(&text, "%s session=%s subagent=%t side=%t prompt=%q left=%t %+v\n", c.ResponseID, c.Session, c.Subagent, c.Side, c.Prompt, c.Left, c.Billed)
 	}
 	return "ledger:\n" + text.String()
 }

@@ -114,3 +114,16 @@ func (t *terminal) quit() {
 	t.m.Helper()
 	t.enter("/exit", func() bool { return t.m.tmux("display-message", "-p", "-t", t.pane, "#{pane_dead}") == "1" })
 }
+
+// inShell has a shell start a and tell its exit code, which tmux at times misses.
+func (a agent) inShell() agent {
+	a.argv = append([]string{"sh", "-c", `"$@"; echo "exit code $?"`, "sh"}, a.argv...)
+	return a
+}
+
+// quitWell is for an agent that was started inShell.
+func (t *terminal) quitWell() {
+	t.m.Helper()
+	t.quit()
+	t.shows("exit code 0")
+}
