@@ -4,11 +4,13 @@ package bench
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,7 +21,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
-// A daemon is the real binary, with default settings.
+// A daemon is the real binary, or the process of a baseline.
 type daemon struct {
 	b    *testing.B
 	pid  int
@@ -37,22 +39,24 @@ func startDaemon(b *testing.B, home string, port, instances int, env ...string) 
 		}
 	})
 	cmd := exec.Command(*ampPath, "--port", strconv.Itoa(port))
-	cmd.Env, cmd.Stderr = append(env, "HOME="+home), log
+	cmd.Env, cmd.Stderr = append(env, "HOME="+home, "AMP_SERVER_PROXYPORT="+strconv.Itoa(port+1)), log
 	d := &daemon{b: b, pid: launch(b, cmd), addr: "127.0.0.1:" + strconv.Itoa(port)}
 	eventually(b, "amp to show every agent", func() bool { return d.instances() == instances })
 	return d
 }
 
 // instances is -1 while amp does not answer.
-func (d *daemon) instances() int {
+func (d *daemon) instances() int { return d.summary().TotalInstances }
+
+func (d *daemon) summary() event.Summary {
 	reply, err := http.Get("http://" + d.addr + "/api/summary")
 	if err != nil {
-		return -1
+		return event.Summary{TotalInstances: -1}
 	}
 	defer reply.Body.Close()
 	var summary event.Summary
 	must(d.b, json.NewDecoder(reply.Body).Decode(&summary))
-	return summary.TotalInstances
+	return summary
 }
 
 // subscribe opens a WebSocket and reads its snapshot.
@@ -80,6 +84,17 @@ func (d *daemon) megabytes() float64 {
 	memory, err := (&process.Process{Pid: int32(d.pid)}).MemoryInfo()
 	must(d.b, err)
 	return float64(memory.RSS) / 1e6
+}
+
+// peakMegabytes is the highest resident size that the kernel has seen.
+func (d *daemon) peakMegabytes() float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.pid))
+	must(d.b, err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(rest, &kibibytes)
+	must(d.b, err)
+	return kibibytes * 1024 / 1e6
 }
 
 func percentOfCore(used, elapsed time.Duration) float64 {

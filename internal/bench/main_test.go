@@ -25,6 +25,10 @@ func TestMain(m *testing.M) {
 		time.Sleep(24 * time.Hour)
 		return
 	}
+	if provider := os.Getenv(baselineVariable); provider != "" {
+		fmt.Fprintln(os.Stderr, serveBaseline(provider))
+		os.Exit(1)
+	}
 	flag.Parse()
 	if os.Getenv("ISOLATED_HOME") == "" || *ampPath == "" {
 		fmt.Fprintln(os.Stderr, "amp would watch this machine's processes: start the benchmarks with internal/bench/run")
