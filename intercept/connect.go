@@ -21,9 +21,10 @@ import (
 const tlsHandshakeRecord = 22
 
 // connect serves a CONNECT request until its connection ends: opened if the
-// host is one that amp reads, and as a tunnel otherwise.
-func (p *Proxy) connect(w http.ResponseWriter, r *http.Request, ca *CA) {
-	ctx, tag := r.Context(), proxyTag(r)
+// host is one that amp reads, and as a tunnel otherwise. ctx is the proxy's and
+// not r's, so that a WebSocket can still pass on the close code of a client that has left.
+func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, r *http.Request, ca *CA) {
+	tag := proxyTag(r)
 	to := &url.URL{Scheme: "https", Host: r.URL.Host}
 	via := strings.Join(r.Header.Values("Via"), ", ")
 	switch {
@@ -42,10 +43,10 @@ func (p *Proxy) connect(w http.ResponseWriter, r *http.Request, ca *CA) {
 		})
 	} else {
 		run, _ := p.findRun(tag)
-		upstream, err := p.exits.of(run).dialTunnel(ctx, to, via)
+		upstream, err := p.exits.of(run).dialTunnel(r.Context(), to, via)
 		if err != nil {
 			err = fmt.Errorf("no tunnel to %s: %w", to.Host, err)
-			if ctx.Err() == nil {
+			if r.Context().Err() == nil {
 				p.troubles.note(failedUpstream, err)
 			}
 			answer(w, r, "", http.StatusBadGateway, "amp: "+err.Error())

@@ -142,7 +142,7 @@ func (p *Proxy) Serve(ctx context.Context, listeners ...net.Listener) error {
 	p.exits.listenOn(listeners)
 
 	group, ctx := errgroup.WithContext(ctx)
-	server := p.newServer(ctx, func(w http.ResponseWriter, r *http.Request) { p.dispatch(w, r, ca) })
+	server := p.newServer(ctx, func(w http.ResponseWriter, r *http.Request) { p.dispatch(ctx, w, r, ca) })
 	for _, l := range listeners {
 		group.Go(func() error {
 			if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
@@ -181,13 +181,13 @@ func (p *Proxy) newServer(ctx context.Context, handle http.HandlerFunc) *http.Se
 	}
 }
 
-// dispatch tells the ways in apart.
-func (p *Proxy) dispatch(w http.ResponseWriter, r *http.Request, ca *CA) {
+// dispatch tells the ways in apart. ctx is the proxy's.
+func (p *Proxy) dispatch(ctx context.Context, w http.ResponseWriter, r *http.Request, ca *CA) {
 	switch {
 	case !isLoopback(r.RemoteAddr):
 		p.refuse(w, r, "", http.StatusForbidden, errors.New("the proxy serves this machine only"))
 	case r.Method == http.MethodConnect:
-		p.connect(w, r, ca)
+		p.connect(ctx, w, r, ca)
 	case r.URL.IsAbs() && !p.exits.isSelf(r.Context(), r.URL):
 		p.forward(w, r, p.routeTo(r, r.URL.Scheme, r.URL.Host, proxyTag(r)))
 	default:
