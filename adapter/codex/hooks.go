@@ -3,14 +3,20 @@ package codex
 import (
 	"cmp"
 	"path/filepath"
+	"strings"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
-// conversationStep is the kind of a model request that is no side job.
-const conversationStep = "sampling"
+const (
+	// conversationStep is the kind of a model request that is no side job.
+	conversationStep = "sampling"
+	// titlePrompt begins the turn of a thread that only names another. Nothing
+	// else in its notice tells it from a person's.
+	titlePrompt = "Generate a concise, single-line task title"
+)
 
 // HookSettings implements [adapter.HookInstaller]. It names no process, since
 // that of a hook is usually the daemon that all threads share.
@@ -77,8 +83,8 @@ func requestEnd(p hookformat.Payload) event.Record {
 func readTurnComplete(notice hookformat.Payload) adapter.Hook {
 	h := adapter.Hook{Event: notice.Text("type"), Fate: adapter.SessionUntouched}
 	prompts := notice["input-messages"].Array()
-	if len(prompts) == 0 {
-		return h // a subagent, whose root the notice does not name
+	if len(prompts) == 0 || strings.HasPrefix(prompts[0].Str, titlePrompt) {
+		return h // a subagent or a side job, whose root the notice does not name
 	}
 	h.Fate = adapter.SessionGoesOn
 	for _, name := range []string{"UserPromptSubmit", "Stop"} {

@@ -144,6 +144,28 @@ func TestNotifyTellsATurnOnceWithOrWithoutHooks(t *testing.T) {
 	}
 }
 
+func TestNotifyOfASubagentOrATitleMakesNoInstance(t *testing.T) {
+	r := newRig(t, nil)
+	for _, prompts := range []string{`[]`, `["Generate a concise, single-line task title of at most 36 characters"]`} {
+		r.send(codexHooks, `{"type":"agent-turn-complete","thread-id":"t","input-messages":`+prompts+`}`)
+	}
+	if got := r.Snapshot().Instances; len(got) > 0 {
+		t.Errorf("instances = %+v", got)
+	}
+}
+
+func TestCodexHooksAloneCountEachResponseOnce(t *testing.T) {
+	const response = `"kind":"sampling","response_id":"r","token_usage":{"input_tokens":100,"cached_input_tokens":60,"output_tokens":5}`
+	r := newRig(t, nil)
+	r.play(codexHooks, `
+		thinking PreModelRequest "kind":"sampling"
+		thinking PostModelRequest `+response+`
+		thinking PostModelRequest `+response)
+	if got := r.instance().Stats; got.InputTokens != 40 || got.TotalTokens != 105 || got.RequestCount != 1 {
+		t.Errorf("stats = %+v", got)
+	}
+}
+
 func TestAppThreadFollowsItsNotifications(t *testing.T) {
 	r := newRig(t, nil)
 	r.play(appEvents, `
