@@ -68,6 +68,9 @@ type Detour struct {
 type Launch struct {
 	// Args take the place of the command's. Any user can read them, so they hold no secret.
 	Args []string
+	// CarriesEnv is true if Args deliver the variables, which must then stay out
+	// of the environment.
+	CarriesEnv bool
 	// Discard lists files to remove as soon as the command has ended.
 	Discard []string
 }

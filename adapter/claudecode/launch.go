@@ -96,7 +96,9 @@ func (l launch) apply(detour adapter.Detour) (adapter.Launch, error) {
 		return adapter.Launch{}, err
 	}
 	_, _, others := cutFlag(l.Args, "--settings")
-	result := adapter.Launch{Args: append([]string{"--settings", path}, others...)}
+	// The service that hosts all background sessions keeps the environment of
+	// the command that started it.
+	result := adapter.Launch{Args: append([]string{"--settings", path}, others...), CarriesEnv: l.detaches()}
 	if len(l.settings.flag) > 0 && !l.detaches() {
 		result.Discard = []string{path} // The user's settings may hold a key.
 	}

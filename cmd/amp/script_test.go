@@ -105,16 +105,17 @@ func strangerCmd(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Setenv("TAKEN", strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port))
 }
 
-// pretendCmd runs a daemon that watches the script's pretend machine.
+// pretendCmd runs a daemon that watches the script's pretend machine, in the dialect $DIALECT.
 func pretendCmd(ts *testscript.TestScript, _ bool, _ []string) {
-	stop, err := startMonitor(ts.Getenv("DATA"), ts.Value(scriptWorldKey{}).(scriptWorld).machine)
+	stop, err := startMonitor(ts.Getenv("DATA"), ts.Getenv("DIALECT"), ts.Value(scriptWorldKey{}).(scriptWorld).machine)
 	ts.Check(err)
 	ts.Defer(stop)
 }
 
-func startMonitor(dataDir string, machine *sim.Machine) (stop func(), err error) {
+func startMonitor(dataDir, dialect string, machine *sim.Machine) (stop func(), err error) {
 	cfg := amp.DefaultConfig()
 	cfg.DataDir, cfg.Server.Port, cfg.Server.ProxyPort, cfg.Discovery.Interval = dataDir, 0, 0, 50*time.Millisecond
+	cfg.Server.Dialect = dialect
 	monitor, err := amp.New(cfg, amp.WithHost(machine.Host()))
 	if err != nil {
 		return nil, err

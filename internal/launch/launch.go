@@ -122,8 +122,8 @@ type Setup struct {
 
 	daemon Daemon
 	// runs has the command's own run, and then one for each further endpoint.
-	runs    []runs.Run
-	discard []string
+	runs   []runs.Run
+	launch adapter.Launch
 }
 
 // Through makes the command go through a daemon, and tells the daemon of it.
@@ -165,6 +165,9 @@ func (p *Plan) Through(daemon Daemon) (*Setup, error) {
 	for name, value := range s.Env {
 		s.runs[0].Changes[name] = runs.Change{From: before.Get(name), To: value}
 	}
+	if s.launch.CarriesEnv {
+		s.Env = nil
+	}
 	return s, s.save()
 }
 
@@ -190,8 +193,9 @@ func (p *Plan) redirectAgent(s *Setup, run runs.Run) error {
 	if s.Mode == BaseURL {
 		detour.BaseURL = s.daemon.baseURL(run.Tag, p.own.Provider)
 	}
-	launch, err := p.own.Apply(detour)
-	s.Command, s.discard = append([]string{s.Command[0]}, launch.Args...), launch.Discard
+	var err error
+	s.launch, err = p.own.Apply(detour)
+	s.Command = append([]string{s.Command[0]}, s.launch.Args...)
 	return err
 }
 
@@ -244,7 +248,7 @@ func (s *Setup) HadTraffic() bool {
 // Close removes what must not outlast the command. The runs stay, for any
 // process that it has left behind.
 func (s *Setup) Close() {
-	for _, path := range s.discard {
+	for _, path := range s.launch.Discard {
 		_ = os.Remove(path)
 	}
 }

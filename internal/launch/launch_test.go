@@ -151,6 +151,9 @@ func TestUsersSettingsAreMergedOffTheCommandLineAndThenRemoved(t *testing.T) {
 	if text := w.read(setup.Command[2]); !strings.Contains(text, `"ENABLE_TOOL_SEARCH":"true"`) {
 		t.Errorf("a background session has the settings %s", text)
 	}
+	if len(setup.Env) > 0 {
+		t.Errorf("the service of all background sessions would inherit %v", setup.Env)
+	}
 }
 
 func TestCodexGetsOnlyItsBaseURLAndNoDaemon(t *testing.T) {
