@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // An agent is one way to run a real agent, and what its screen and keys are.
@@ -96,4 +98,13 @@ animations = false
 [projects.%q]
 trust_level = "trusted"
 `, endpoint, m.project))
+}
+
+// logInWithChatGPT gives Codex an unsigned token in place of its key.
+func (m *machine) logInWithChatGPT() {
+	claims := fmt.Sprintf(`{"exp": %d, "https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account", "chatgpt_user_id": "user"}}`,
+		time.Now().AddDate(1, 0, 0).Unix())
+	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + "." + madeUp
+	m.write(".codex/auth.json", fmt.Sprintf(`{"auth_mode": "chatgpt", "last_refresh": %q,
+		"tokens": {"id_token": %[2]q, "access_token": %[2]q, "refresh_token": %[2]q, "account_id": "account"}}`, time.Now().Format(time.RFC3339), token))
 }

@@ -68,6 +68,19 @@ func TestProxiedCodexFallsBackToSSE(t *testing.T) {
 	})
 }
 
+// Over SSE such a login compresses its requests with zstd.
+func TestProxiedCodexWithAChatGPTLogin(t *testing.T) {
+	overSSE := codexExec.wrapped("")
+	overSSE.name += "-sse"
+	forEach(t, []agent{codexExec.wrapped(""), overSSE}, func(m *machine, a agent) {
+		m.provider.RefuseWebSocket = a.name == overSSE.name
+		amp := m.startProxy()
+		m.logInWithChatGPT()
+		amp.lookAround(a)
+		m.showsQuota()
+	})
+}
+
 func TestProxiedSessionCountsTheWholeLedgerWithTitleAndCompaction(t *testing.T) {
 	forEach(t, inBothModes(claudeTUI, plainCodex), func(m *machine, a agent) {
 		thought, never := make(chan struct{}), make(chan struct{})

@@ -121,6 +121,15 @@ func (p *Provider) openExchange(call Call, earlier []gjson.Result) (exchange, St
 	return exchange{Call: p.receive(call, "resp_"), request: request, input: input}, step
 }
 
+// serveAccount answers the check that Codex makes of a ChatGPT login before its first turn.
+func serveAccount(w http.ResponseWriter, r *http.Request) {
+	writeJSON(w, http.StatusOK, object{"accounts": []object{{
+		"id":                       r.Header.Get("Chatgpt-Account-Id"),
+		"account_routing_override": "NO_CONSTRAINT",
+		"workspace_backend_origin": "https://chatgpt.com",
+	}}})
+}
+
 func isWarmUp(request gjson.Result) bool { return request.Get("generate").Type == gjson.False }
 
 // respond answers x and returns the items that it added to the conversation.

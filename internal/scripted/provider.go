@@ -52,6 +52,9 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(r.URL.Path, "/responses") && r.Method == http.MethodGet:
 		p.serveResponsesSocket(w, r)
 		return
+	case strings.HasSuffix(r.URL.Path, "/accounts/check"):
+		serveAccount(w, r)
+		return
 	case strings.HasSuffix(r.URL.Path, "/responses"):
 		serve = p.serveResponses
 	case strings.HasSuffix(r.URL.Path, "/v1/messages"):
