@@ -21,7 +21,7 @@ func TestEventsGoOnAfterARestart(t *testing.T) {
 	lines := bufio.NewScanner(output)
 	status := make(chan int, 1)
 	for attempt := range 2 {
-		stop, err := startMonitor(dir, sim.NewMachine(dir))
+		stop, err := startMonitor(dir, "", sim.NewMachine(dir))
 		if err != nil {
 			t.Fatal(err)
 		}
