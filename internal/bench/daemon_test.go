@@ -18,6 +18,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 
+	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
@@ -57,6 +58,21 @@ func (d *daemon) summary() event.Summary {
 	var summary event.Summary
 	must(d.b, json.NewDecoder(reply.Body).Decode(&summary))
 	return summary
+}
+
+// problems is what amp doctor would complain of, such as bodies that were not read.
+func (d *daemon) problems() (messages []string) {
+	reply, err := http.Get("http://" + d.addr + "/api/doctor")
+	must(d.b, err)
+	defer reply.Body.Close()
+	var doctor struct{ Findings []adapter.Finding }
+	must(d.b, json.NewDecoder(reply.Body).Decode(&doctor))
+	for _, finding := range doctor.Findings {
+		if finding.Problem {
+			messages = append(messages, finding.Message)
+		}
+	}
+	return messages
 }
 
 // subscribe opens a WebSocket and reads its snapshot.

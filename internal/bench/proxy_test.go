@@ -136,8 +136,10 @@ func BenchmarkStreams(b *testing.B) {
 		if failures := measure("amp", rig.viaAmp, rig.amp); len(failures) > 0 {
 			b.Fatalf("%d streams were cut or altered, the first with: %v", len(failures), failures[0])
 		}
-		b.Log(figures)
 		rig.expectCounted(b, streams)
+		for _, problem := range rig.amp.problems() {
+			b.Log(problem)
+		}
 		measure("bare", rig.viaBare, rig.bare)
 		report(b, figures)
 	})

@@ -25,14 +25,16 @@ const (
 	// maxRequest limits the copy of one request, compressed and plain, and
 	// maxRequests all the copies that wait to be decoded.
 	maxRequest  = 32 << 20
-	maxRequests = 48 << 20
+	maxRequests = 32 << 20
 	// maxBacklog limits what one response or socket has waiting to be decoded,
 	// and maxBacklogs all of them. Their whole length is not limited.
 	maxBacklog  = 24 << 20
 	maxBacklogs = 32 << 20
 	// maxOpen limits the exchanges and sockets that are followed at once.
 	maxOpen = 4096
-	// maxDecoding limits the requests that are decoded at once.
+	// maxDecoding limits the large or compressed requests that are decoded at
+	// once. Others take no turn: on a busy machine a line of them would move
+	// more slowly than the traffic that feeds it.
 	maxDecoding = 2
 )
 

@@ -151,13 +151,16 @@ func (x *Exchange) readRequest() *call {
 	x.mu.Unlock()
 	defer r.recycle(sent)
 
-	r.decoding <- struct{}{}
-	defer func() { <-r.decoding }()
 	var body []byte
 	if sent != nil {
 		body = sent.Bytes()
 	}
-	if encoding := x.request.Header.Get("Content-Encoding"); encoding != "" && sent != nil {
+	encoding := x.request.Header.Get("Content-Encoding")
+	if encoding != "" || len(body) > maxPooled {
+		r.decoding <- struct{}{}
+		defer func() { <-r.decoding }()
+	}
+	if encoding != "" && sent != nil {
 		var err error
 		if body, err = decompress(encoding, body); err != nil {
 			r.unreadable.Add(1)
