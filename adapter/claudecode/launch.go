@@ -98,7 +98,7 @@ func (l launch) apply(detour adapter.Detour) (adapter.Launch, error) {
 	_, _, others := cutFlag(l.Args, "--settings")
 	// The service that hosts all background sessions keeps the environment of
 	// the command that started it.
-	result := adapter.Launch{Args: append([]string{"--settings", path}, others...), CarriesEnv: l.detaches()}
+	result := adapter.Launch{Args: append([]string{"--settings", path}, others...), CarriesEnv: !l.Typed}
 	if len(l.settings.flag) > 0 && !l.detaches() {
 		result.Discard = []string{path} // The user's settings may hold a key.
 	}

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bytes"
+	"encoding/json"
 	"encoding/pem"
 	"maps"
 	"os"
@@ -78,6 +79,15 @@ func (w world) setUp(mode Mode, env Env, command ...string) (*Setup, runs.Run) {
 	return setup, run
 }
 
+// delivered is the variables that a command gets, by its environment or by --settings.
+func (w world) delivered(setup *Setup) map[string]string {
+	settings := struct{ Env map[string]string }{setup.Env}
+	if len(setup.Command) > 2 && setup.Command[1] == "--settings" {
+		w.check(json.Unmarshal([]byte(w.read(setup.Command[2])), &settings))
+	}
+	return settings.Env
+}
+
 type files = map[string]string
 
 func claudeURL(host string) string { return `{"env": {"ANTHROPIC_BASE_URL": "` + host + `"}}` }
@@ -102,9 +112,10 @@ func TestAgentKeepsItsOwnEndpoint(t *testing.T) {
 		"inline table":   {nil, []string{"codex", "-c", "model_provider=b", "--config", `model_providers.b={base_url="` + want + `"}`}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			setup, run := newWorld(t, c.files).setUp(Auto, weak, c.command...)
-			if setup.Mode != BaseURL || run.Upstream != want || setup.Env["ENABLE_TOOL_SEARCH"] != "" {
-				t.Errorf("mode %s to %q with %v", setup.Mode, run.Upstream, setup.Env)
+			w := newWorld(t, c.files)
+			setup, run := w.setUp(Auto, weak, c.command...)
+			if setup.Mode != BaseURL || run.Upstream != want || w.delivered(setup)["ENABLE_TOOL_SEARCH"] != "" {
+				t.Errorf("mode %s to %q with %v", setup.Mode, run.Upstream, w.delivered(setup))
 			}
 		})
 	}
@@ -185,11 +196,11 @@ func TestCompanyProxyAndRootsAreKept(t *testing.T) {
 	if run.Proxy != "http://me:pw@company.test:3128" || run.NoProxy != "intra.test, .anthropic.com" || len(run.CAFiles) != 1 {
 		t.Errorf("the run is %#v", run)
 	}
-	if got := setup.Env["NO_PROXY"]; got != "intra.test,localhost,127.0.0.1,::1" {
+	if got := w.delivered(setup)["NO_PROXY"]; got != "intra.test,localhost,127.0.0.1,::1" {
 		t.Errorf("NO_PROXY = %s", got)
 	}
 	extra := block("CERTIFICATE", "company") + block("CERTIFICATE", "ours")
-	if w.read(setup.Env["NODE_EXTRA_CA_CERTS"]) != extra || w.read(setup.Env["SSL_CERT_FILE"]) != string(systemRoots())+extra {
+	if w.read(w.delivered(setup)["NODE_EXTRA_CA_CERTS"]) != extra || w.read(w.delivered(setup)["SSL_CERT_FILE"]) != string(systemRoots())+extra {
 		t.Error("the files of roots are not the system's, the user's and ours")
 	}
 }
