@@ -65,7 +65,8 @@ func (m *Monitor) dependents() []string {
 }
 
 // Transport returns an [http.RoundTripper] through which this program's own
-// model calls become an instance of the monitor's. base may be nil.
+// model calls become an instance of the monitor's. base may be nil. Close
+// it before the monitor stops, so that its last calls are counted.
 func (m *Monitor) Transport(base http.RoundTripper) *intercept.Transport {
 	return &intercept.Transport{Base: base, Reporter: m.pipeline, Log: m.log}
 }

@@ -134,7 +134,7 @@ func TestTokenCountGivesDisjointTokensTheLatestModelAndQuota(t *testing.T) {
 		line("event_msg", `"type":"token_count","info":{"total_token_usage":{"input_tokens":1000,"cached_input_tokens":500,"cache_write_input_tokens":100,`+
 			`"output_tokens":200,"reasoning_output_tokens":50}},"rate_limits":{"primary":{"used_percent":12.5,"window_minutes":300,"resets_at":7},"secondary":null,"plan_type":"plus"}`))
 	equal(t, "call", *facts(records, event.KindModelCall)[0].Call, event.ModelCall{
-		Provider: "openai", Model: "new", Tokens: &event.Tokens{Input: 400, CacheRead: 500, CacheWrite: 100, Output: 200, Reasoning: 50},
+		Provider: "openai", Model: "new", LocalID: true, Tokens: &event.Tokens{Input: 400, CacheRead: 500, CacheWrite: 100, Output: 200, Reasoning: 50},
 	})
 	equal(t, "quota", *facts(records, event.KindQuota)[0].Quota, event.Quota{
 		Provider: "openai", Plan: "plus", Windows: []event.QuotaWindow{{Minutes: 300, UsedPercent: 12.5, ResetsAt: 7000}},

@@ -43,6 +43,18 @@ func (p *Pipeline) isBetterHolder(s, other *stream, session string, now time.Tim
 	return p.tracker.Session(other.id) != session || !p.tracker.StatedWork(s.id, now).Before(p.tracker.StatedWork(other.id, now))
 }
 
+// byForeignSession finds a watched instance of another type with the report's
+// session, since a desktop application reports the sessions of the agent that
+// it hosts under a name of its own.
+func (p *Pipeline) byForeignSession(r report) *stream {
+	for _, s := range p.streams {
+		if r.Kind == event.App && s.watched() && r.SessionID != "" && p.tracker.Session(s.id) == r.SessionID {
+			return s
+		}
+	}
+	return nil
+}
+
 func (s *stream) remember(origin adapter.Origin) {
 	all := s.pipeline.byOrigin
 	if len(s.origins) == maxOrigins {

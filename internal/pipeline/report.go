@@ -52,7 +52,7 @@ func (p *Pipeline) Report(from adapter.Origin, records ...event.Record) string {
 		return ""
 	}
 	now := time.Now()
-	s := cmp.Or(p.known(r, now), p.byProcess(r, process))
+	s := cmp.Or(p.known(r, now), p.byForeignSession(r), p.byProcess(r, process))
 	if s == nil {
 		if gone, ok := p.justLost(r, now); ok {
 			return gone

@@ -218,3 +218,30 @@ func TestQuotaIsPublishedWhenItMovesAndOutlastsItsInstance(t *testing.T) {
 		}
 	})
 }
+
+func TestGuessesDoNotReplaceWhatAHookTold(t *testing.T) {
+	withRig(t, func(r *rig) {
+		files := r.start(1)
+		files.Emit(prompt("p"))
+		r.Report(ofSession, via(event.SourceHook, status(event.Inferred, event.Waiting, event.ReasonPermission), session("s", event.SessionInfo{ContextWindow: 1000}))...)
+		call := usage("m", 0)
+		call.Call.Tokens.Input = 10
+		files.Emit(status(event.Guessed, event.Waiting, event.ReasonPermission), session("s", event.SessionInfo{ContextWindow: 200, ContextWindowGuessed: true}), call)
+		r.expect("user >thinking >waiting/permission +10")
+		if got := r.instance(1).Context; got.WindowTokens != 1000 || got.Guessed {
+			r.t.Errorf("context = %+v", got)
+		}
+	})
+}
+
+func TestApplicationsSessionThatIsAlsoWatchedShowsOnce(t *testing.T) {
+	withRig(t, func(r *rig) {
+		app := adapter.Origin{Agent: adapter.Identity{Type: "robot-app"}, Kind: event.App, SessionID: "s"}
+		r.expectID(r.Report(app), "robot-app-s")
+		r.start(1).Emit(session("s", event.SessionInfo{}))
+		r.expectID(r.Report(app), "robot-1")
+		if got := r.Snapshot().Instances; len(got) != 1 {
+			r.t.Errorf("instances = %+v", got)
+		}
+	})
+}

@@ -31,7 +31,7 @@ func (p *Pipeline) addReported(r report, process kin, now time.Time) *stream {
 	}
 	p.makeRoomForReported(now)
 	s := p.add(r.Agent, d, now)
-	s.processStart = process.StartedAt
+	s.processStart, s.isApp = process.StartedAt, r.Kind == event.App
 	p.tracker.Announce(s.id, now)
 	s.checkLifeIn(exitCheck)
 	return s
@@ -98,8 +98,8 @@ func (p *Pipeline) adoptable(agentType string, d adapter.Descriptor) *stream {
 // absorb ends the reported instances of a session that turns out to be this
 // watched one's, and takes over the model calls that they have published.
 func (s *stream) absorb(session event.Session, now time.Time) {
-	for _, other := range slices.Clone(s.pipeline.bySession[session]) {
-		if other.watched() {
+	for _, other := range s.pipeline.streams {
+		if other.watched() || (other.agent != session.Agent && !other.isApp) || s.pipeline.tracker.Session(other.id) != session.ID {
 			continue
 		}
 		for _, f := range other.ledger.settled {

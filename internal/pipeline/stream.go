@@ -29,6 +29,7 @@ type stream struct {
 	reportedAt   time.Time
 	proxiedSince time.Time
 	processStart time.Time
+	isApp        bool
 
 	timer, lifeTimer *time.Timer
 	closed           bool
@@ -55,7 +56,7 @@ func (s *stream) apply(previews []event.Record, now time.Time) {
 	others := map[*stream]bool{}
 	for _, r := range previews {
 		r = s.complete(r, now)
-		if r.Kind == event.KindSession && !r.Copied && s.watched() {
+		if r.Kind == event.KindSession && r.Session.ID != "" && !r.Copied && s.watched() {
 			s.absorb(r.Session, now)
 		}
 		owner := s.ownerOf(r, now)

@@ -87,7 +87,8 @@ func (in *instance) applySession(r event.Record, m moment) {
 		in.info.Branch = cmp.Or(info.Branch, in.info.Branch)
 		in.info.Model = cmp.Or(info.Model, in.info.Model)
 		in.info.Version = cmp.Or(info.Version, in.info.Version)
-		if info.ContextWindow > 0 {
+		knowsBetter := info.ContextWindowGuessed && in.info.ContextWindow > 0 && !in.info.ContextWindowGuessed
+		if info.ContextWindow > 0 && !knowsBetter {
 			in.info.ContextWindow, in.info.ContextWindowGuessed = info.ContextWindow, info.ContextWindowGuessed
 		}
 	}

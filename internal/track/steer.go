@@ -1,6 +1,8 @@
 package track
 
 import (
+	"slices"
+
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
@@ -119,7 +121,8 @@ func (in *instance) steerStatus(r event.Record, m moment) {
 	t, status := &in.turn, *r.Status
 	switch status.State {
 	case event.Waiting:
-		if in.work(r.Subagent, m) {
+		known := slices.ContainsFunc(t.waits, func(w wait) bool { return w.subagent == r.Subagent && !w.guessed })
+		if (!known || status.Basis != event.Guessed) && in.work(r.Subagent, m) {
 			t.release(r.Subagent)
 			waiting := standing{state: event.Waiting, reason: status.Reason, guessed: status.Basis == event.Guessed}
 			t.waits = appendBounded(t.waits, wait{standing: waiting, subagent: r.Subagent, toolCall: r.Parent, since: m.at}, maxPending)
