@@ -17,11 +17,13 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
 
-var vendorHosts = []string{"api.anthropic.com", "api.openai.com"}
+// outsideHosts are those that the company's proxy reaches.
+var outsideHosts = []string{"api.anthropic.com", "api.openai.com", "chatgpt.com", "git.example.test"}
 
 func TestAgentKeepsTheEndpointInItsOwnSettings(t *testing.T) {
 	forEach(t, []agent{claudePrint.wrapped(""), codexExec.wrapped("")}, func(m *machine, a agent) {
@@ -58,19 +60,34 @@ func TestAgentsCompanyProxyIsChainedThrough(t *testing.T) {
 	})
 }
 
+// Unless told otherwise, git sends the user name in a proxy's URL only when it is challenged.
+func TestGitUnderRunStillUsesTheCompanyProxy(t *testing.T) {
+	isolated(t, func(m *machine) {
+		upstream, caFile := m.serveWithCompanyCA()
+		m.expectTraffic("")
+		m.startAmp()
+		m.Setenv("GIT_SSL_CAINFO", caFile)
+		m.Setenv("HTTPS_PROXY", httptest.NewServer(tunnelTo(upstream.Listener.Addr())).URL)
+
+		p := m.start("amp", "run", "--mode", byProxy, "--", "git", "ls-remote", "https://git.example.test/none")
+		equal(m, "exit code", p.exitCode(), 128)
+		equal(m, "git got the server's 404", strings.Contains(p.stderr(), "none/' not found"), true)
+	})
+}
+
 func (m *machine) trust(caFile string) {
 	m.Setenv("NODE_EXTRA_CA_CERTS", caFile)
 	m.Setenv("CODEX_CA_CERTIFICATE", caFile)
 }
 
-// serveWithCompanyCA serves the provider over TLS, as loopback and as the vendors' hosts.
+// serveWithCompanyCA serves the provider over TLS, as loopback and as the outside hosts.
 func (m *machine) serveWithCompanyCA() (server *httptest.Server, caFile string) {
 	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	ca := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "Company CA"}, NotBefore: from, NotAfter: until,
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
-	leaf := &x509.Certificate{NotBefore: from, NotAfter: until, DNSNames: vendorHosts, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	leaf := &x509.Certificate{NotBefore: from, NotAfter: until, DNSNames: outsideHosts, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	m.check(err)
 	sign := func(template *x509.Certificate) []byte {
@@ -90,10 +107,10 @@ func (m *machine) serveWithCompanyCA() (server *httptest.Server, caFile string) 
 	return server, caFile
 }
 
-// tunnelTo is a proxy that connects the vendors' hosts to upstream, and refuses the rest.
+// tunnelTo is a proxy that connects the outside hosts to upstream, and refuses the rest.
 func tunnelTo(upstream net.Addr) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodConnect || !slices.Contains(vendorHosts, r.URL.Hostname()) {
+		if r.Method != http.MethodConnect || !slices.Contains(outsideHosts, r.URL.Hostname()) {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}

@@ -15,6 +15,10 @@ import (
 func (p *Plan) useAsProxy(s *Setup, run runs.Run) error {
 	address := "http://" + run.Tag + ":x@" + s.daemon.ProxyAddr
 	s.Env["HTTPS_PROXY"], s.Env["https_proxy"] = address, address
+	if run.Proxy != "" {
+		// Otherwise git keeps the tag to itself, and amp cannot tell which proxy it needs.
+		s.Env["GIT_HTTP_PROXY_AUTHMETHOD"] = "basic"
+	}
 	if p.agent == "" && p.seen.Get("NODE_USE_ENV_PROXY") == "" {
 		s.Env["NODE_USE_ENV_PROXY"] = "1" // Node's fetch ignores the variables otherwise.
 	}
