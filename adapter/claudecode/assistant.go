@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
 // syntheticModel is the model of a message that Claude Code wrote itself.
@@ -151,23 +152,13 @@ func (p *parser) addToolCall(b *block, parent string) {
 	t, id := p.turn(), strings.Clone(b.id)
 	t.Tools = append(t.Tools, id)
 	p.add(event.Record{Kind: event.KindToolCall, ID: id, Parent: parent, Name: strings.Clone(b.name),
-		Tool: &event.ToolUse{Input: strings.Clone(b.input.Raw), Summary: summarize(b.input)}})
+		Tool: &event.ToolUse{Input: strings.Clone(b.input.Raw), Summary: toolinput.Summary(b.input.Raw)}})
 	switch b.name {
 	case "AskUserQuestion":
 		p.infer(event.Waiting, event.ReasonQuestion)
 	case "ExitPlanMode":
 		p.infer(event.Waiting, event.ReasonPermission)
 	}
-}
-
-// summarize picks the argument by which a person would know a tool call.
-func summarize(input gjson.Result) string {
-	for _, path := range [...]string{"command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description", "path", "questions.0.question"} {
-		if value := input.Get(path); value.Str != "" {
-			return textOf(value)
-		}
-	}
-	return ""
 }
 
 // decodeUsage converts Anthropic's usage, whose buckets are already disjoint.

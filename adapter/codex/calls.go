@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
 const (
@@ -130,7 +131,7 @@ func (p *parser) actionEnded(id string, action gjson.Result, started time.Time) 
 
 	c := &call{ID: id}
 	if strings.HasPrefix(id, "exec-") {
-		if c = p.scriptOf(commandLine(action.Get("command")), started); c == nil {
+		if c = p.scriptOf(toolinput.CommandLine(action.Get("command")), started); c == nil {
 			return
 		}
 	}

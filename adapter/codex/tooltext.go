@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
 var (
@@ -38,9 +39,7 @@ func summarize(name, input string) string {
 	case patchTool:
 		return strings.Join(captures(patchedFile, input), ", ")
 	}
-	arguments := gjson.Parse(input)
-	return cmp.Or(commandLine(arguments.Get("command")),
-		field(arguments, "cmd", "path", "file_path", "pattern", "query", "url", "message", "questions.0.question"))
+	return toolinput.Summary(input)
 }
 
 func captures(pattern *regexp.Regexp, text string) []string {
@@ -49,15 +48,6 @@ func captures(pattern *regexp.Regexp, text string) []string {
 		found = append(found, match[1])
 	}
 	return found
-}
-
-// commandLine returns a command, given as text or as arguments, without the shell that runs it.
-func commandLine(command gjson.Result) string {
-	words := texts(command)
-	if len(words) == 3 && (words[1] == "-lc" || words[1] == "-c" || words[1] == "-Command") {
-		return words[2]
-	}
-	return strings.Join(words, " ")
 }
 
 func escalates(input string) bool {

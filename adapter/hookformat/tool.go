@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
 func (p Payload) toolName() string { return cmp.Or(p.Text("tool_name"), "unknown") }
@@ -24,17 +25,7 @@ func waitFor(tool string) event.Record {
 func (p Payload) toolCall() event.Record {
 	input := p["tool_input"]
 	return event.Record{Kind: event.KindToolCall, ID: p.Text("tool_use_id"), Name: p.toolName(),
-		Tool: &event.ToolUse{Input: input.String(), Summary: Summarize(input)}}
-}
-
-// Summarize picks the argument by which a person would know a tool call.
-func Summarize(input gjson.Result) string {
-	for _, path := range [...]string{"command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description", "path", "questions.0.question"} {
-		if value := input.Get(path); value.Str != "" {
-			return strings.Clone(value.Str)
-		}
-	}
-	return ""
+		Tool: &event.ToolUse{Input: input.String(), Summary: toolinput.Summary(input.String())}}
 }
 
 // toolResult takes the outcome from the event and the response's fields, never from its text.

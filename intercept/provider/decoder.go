@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
 // A Decoder reads one response. It is not safe for concurrent use.
@@ -92,7 +94,7 @@ func (d *Decoder) Response() Response {
 	for _, call := range d.calls {
 		if call.whole {
 			input := cmp.Or(call.input.String(), "{}")
-			r.ToolCalls = append(r.ToolCalls, ToolCall{ID: call.id, Name: call.name, Input: input, Summary: summarize(input)})
+			r.ToolCalls = append(r.ToolCalls, ToolCall{ID: call.id, Name: call.name, Input: input, Summary: clip(toolinput.Summary(input), maxLabel)})
 		}
 	}
 	switch r.Error = cmp.Or(r.Error, d.failure); {

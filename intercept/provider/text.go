@@ -71,31 +71,3 @@ func partText(part gjson.Result) string {
 	}
 	return part.Str
 }
-
-// summarize picks what a person would know a tool call by. A tool that takes
-// plain text is known by its first line.
-func summarize(input string) string {
-	arguments := gjson.Parse(input)
-	if !arguments.IsObject() {
-		first, _, _ := strings.Cut(strings.TrimSpace(input), "\n")
-		return clip(first, maxLabel)
-	}
-	if command := arguments.Get("command"); command.IsArray() {
-		var words []string
-		for _, word := range command.ForEach {
-			words = append(words, word.Str)
-		}
-		if len(words) == 3 && (words[1] == "-lc" || words[1] == "-c") {
-			words = words[2:]
-		}
-		return clip(strings.Join(words, " "), maxLabel)
-	}
-	for _, path := range [...]string{
-		"command", "cmd", "file_path", "filePath", "notebook_path", "pattern", "url", "query", "skill", "description", "path", "questions.0.question",
-	} {
-		if value := arguments.Get(path); value.Str != "" {
-			return label(value)
-		}
-	}
-	return ""
-}
