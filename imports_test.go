@@ -39,7 +39,7 @@ var packageRows = [][]string{
 	{"server"},
 	{"server/hooks", "server/mcp", "server/telemetry", "server/audit", "server/otlp", "server/web"},
 	{"."},
-	{"internal/client", "internal/hookfile", "internal/settings", "internal/demo"},
+	{"internal/client", "internal/hookfile", "internal/launch", "internal/settings", "internal/demo"},
 	{"cmd/amp", "examples", "examples/*", "internal/demo/demotest", "internal/e2e", "internal/bench"},
 }
 

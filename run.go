@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
@@ -139,12 +140,22 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Log:            m.log,
 		Resources:      m.scanner.Resources,
 		Diagnose:       m.Diagnose,
-		Shutdown:       shutdown,
+		Shutdown:       func() { m.noteStop(); shutdown() },
 		Dialect:        m.cfg.Server.Dialect,
 		Dependents:     m.dependents,
 		Routes:         hookRoutes,
 	})
 	return s
+}
+
+// noteStop keeps amp run from bringing back a daemon that was asked to stop.
+func (m *Monitor) noteStop() {
+	if m.cfg.DataDir == "" {
+		return
+	}
+	if err := m.dataDir().NoteStop(); err != nil {
+		m.log.Warn("amp run may start amp again", zap.Error(err))
+	}
 }
 
 // announce tells commands and the embedder that the monitor is up.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
 )
 
 // CAFile is the name of the CA's certificate in its folder.
@@ -94,16 +95,7 @@ func keep(path string, text []byte) error {
 	if held, err := os.ReadFile(path); err == nil && bytes.Equal(held, text) {
 		return os.Chmod(path, 0o600)
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "draft")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(text)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return atomic.WriteFile(path, bytes.NewReader(text))
 }
 
 func encodePEM(kind string, der []byte) []byte {

@@ -4,6 +4,7 @@
 package datadir
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
 )
 
 const (
@@ -198,14 +200,5 @@ func (d Dir) create() error {
 
 // write replaces a file with one line, so that no reader sees half of it.
 func (d Dir) write(name string, line []byte) error {
-	temp, err := os.CreateTemp(string(d), name+".*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temp.Name()) }()
-	_, err = temp.Write(append(line, '\n'))
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), d.path(name))
+	return atomic.WriteFile(d.path(name), bytes.NewReader(append(line, '\n')))
 }

@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/natefinch/atomic"
 )
 
 // maxFile is the size in bytes of the largest settings file that is edited.
@@ -40,17 +43,15 @@ func (e Edit) Apply() error {
 }
 
 func (e Edit) apply() error {
-	target, mode, linked := e.path, fs.FileMode(0o600), false
+	target, linked := e.path, false
 	if _, err := os.Readlink(e.path); err == nil {
 		if target, err = filepath.EvalSymlinks(e.path); err != nil {
 			return fmt.Errorf("follow the link: %w", err)
 		}
 		linked = true
 	}
-	if info, err := os.Stat(target); err == nil {
-		if mode = info.Mode().Perm(); mode&0o200 == 0 {
-			return errors.New("it is read-only")
-		}
+	if info, err := os.Stat(target); err == nil && info.Mode().Perm()&0o200 == 0 {
+		return errors.New("it is read-only")
 	}
 	if now, err := read(target); err != nil || now != e.Before {
 		return cmp.Or(err, errors.New("another program has just changed it; try again"))
@@ -58,22 +59,8 @@ func (e Edit) apply() error {
 	if e.After == "" && !linked {
 		return os.Remove(target)
 	}
-	return replace(target, cmp.Or(e.After, "{}\n"), mode)
-}
-
-func replace(path, text string, mode fs.FileMode) error {
-	folder := filepath.Dir(path)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(folder, "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.WriteString(text)
-	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
+	return atomic.WriteFile(target, strings.NewReader(cmp.Or(e.After, "{}\n")))
 }

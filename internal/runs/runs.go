@@ -4,6 +4,7 @@
 package runs
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/natefinch/atomic"
 )
 
 const (
@@ -107,10 +110,7 @@ func (d Dir) WriteFile(tag, name string, content []byte) (string, error) {
 	path := filepath.Join(d.Folder(tag), name)
 	err := os.MkdirAll(d.Folder(tag), 0o700)
 	if err == nil {
-		err = os.WriteFile(path+".new", content, 0o600)
-	}
-	if err == nil {
-		err = os.Rename(path+".new", path)
+		err = atomic.WriteFile(path, bytes.NewReader(content))
 	}
 	if err != nil {
 		return "", fmt.Errorf("save run: %w", err)
