@@ -57,6 +57,9 @@ type Descriptor struct {
 	Project string
 	// WatchPath is the file that tells most of the instance, if there is one yet.
 	WatchPath string
+	// NoTranscript marks an instance that writes no conversation to its files,
+	// so that hooks and traffic tell it instead.
+	NoTranscript bool
 	// Terminal is filled in from the process where the adapter leaves it empty.
 	Terminal event.Terminal
 

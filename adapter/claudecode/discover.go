@@ -65,6 +65,7 @@ func (a *Adapter) Discover(_ context.Context, host adapter.Host) ([]adapter.Desc
 		descriptors = append(descriptors, adapter.Descriptor{
 			PID: pid, SessionID: in.session, StartedAt: in.startedAt, Project: in.file.cwd,
 			WatchPath: in.transcript, Terminal: event.Terminal{Tmux: in.file.tmux}, Private: in,
+			NoTranscript: slices.Contains(in.process.Args, "--no-session-persistence"),
 		})
 	}
 	return descriptors, nil

@@ -33,6 +33,11 @@ func (a *app) runDaemon(ctx context.Context, cfg amp.Config, options ...amp.Opti
 		return err
 	case <-monitor.Ready():
 	}
+	if cfg.DataDir != "" {
+		if err := saveLastConfig(cfg); err != nil {
+			log.Warn("amp run cannot restart this daemon", zap.Error(err))
+		}
+	}
 	if cfg.Server.Enabled {
 		a.printf("amp %s is listening on http://%s (pid %d)", amp.Version(), monitor.Addr(), os.Getpid())
 	} else {

@@ -86,12 +86,17 @@ func rootCommand(app *app) *cobra.Command {
 		PersistentPreRun: func(*cobra.Command, []string) { app.parsed = true },
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := app.loadConfig()
+			if err == nil && cmd.Flags().Changed(asBeforeFlag) {
+				cfg, err = lastConfig(cfg)
+			}
 			if err != nil {
 				return err
 			}
 			return app.runDaemon(cmd.Context(), cfg)
 		},
 	}
+	root.Flags().Bool(asBeforeFlag, false, "use the settings of the data folder's last daemon")
+	root.Flags().Lookup(asBeforeFlag).Hidden = true
 	root.SetOut(app.stdout)
 	root.SetErr(app.stderr)
 	root.SetVersionTemplate("amp {{.Version}}\n")

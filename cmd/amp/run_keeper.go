@@ -30,7 +30,7 @@ type keeper struct {
 	app    *app
 	cfg    amp.Config
 	daemon launch.Daemon
-	// flags give a new daemon the ports of the first.
+	// flags give a new daemon the ports and settings of the first.
 	flags []string
 	// problem is why the agent was last without the proxy, unless that was mended.
 	problem error
@@ -61,7 +61,7 @@ func (a *app) startKeeper(ctx context.Context, cfg amp.Config) (*keeper, error) 
 	_, proxyPort, _ := net.SplitHostPort(running.ProxyAddr)
 	k := &keeper{
 		app: &app{stdout: io.Discard, stderr: io.Discard, flags: a.flags}, cfg: cfg,
-		flags: []string{"--port=" + port, "--proxy-port=" + proxyPort},
+		flags: []string{"--port=" + port, "--proxy-port=" + proxyPort, "--" + asBeforeFlag},
 		daemon: launch.Daemon{
 			ProxyAddr: running.ProxyAddr, CAFile: filepath.Join(dir.CADir(), intercept.CAFile), Runs: runs.Dir(dir.RunsDir()),
 		},

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"strings"
+
 	"cmp"
 
 	"github.com/tidwall/gjson"
@@ -8,9 +10,18 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
+// isRecurringID knows the ids of Ollama's compatible route, which draws them
+// from a thousand numbers. Taking one for a key would merge different calls.
+func isRecurringID(id string) bool {
+	number, ok := strings.CutPrefix(id, "chatcmpl-")
+	return ok && len(number) <= 3 && strings.Trim(number, "0123456789") == ""
+}
+
 // readChat reads a Chat Completions response, or one chunk of it.
 func (r *reply) readChat(e gjson.Result) {
-	setLabel(&r.known.ID, e.Get("id"))
+	if id := e.Get("id"); !isRecurringID(id.Str) {
+		setLabel(&r.known.ID, id)
+	}
 	setLabel(&r.known.Call.Model, e.Get("model"))
 	setLabel(&r.known.Call.ServiceTier, e.Get("service_tier"))
 	for _, choice := range e.Get("choices").ForEach {

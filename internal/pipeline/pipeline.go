@@ -21,6 +21,10 @@ import (
 // lostMemory is how long an instance can be missing and come back with no event repeated.
 const lostMemory = 10 * time.Minute
 
+// decodeGrace is how long a proxied instance outlives its process, for its last
+// call to be decoded.
+const decodeGrace = 250 * time.Millisecond
+
 // Options configures a [Pipeline].
 type Options struct {
 	Bus *bus.Bus
@@ -116,10 +120,16 @@ func (p *Pipeline) Update(id string, d adapter.Descriptor) {
 // Lost publishes that an instance has exited. Its sink ignores what comes later.
 func (p *Pipeline) Lost(id string) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s := p.found[id]; s != nil {
-		p.remove(s, "process_exited", time.Now())
+	s := p.found[id]
+	proxied := s != nil && s.reached&event.SourceProxy != 0
+	p.mu.Unlock()
+	if s == nil {
+		return
 	}
+	if proxied {
+		time.Sleep(decodeGrace)
+	}
+	s.locked(func(now time.Time) { p.remove(s, "process_exited", now) })
 }
 
 func (p *Pipeline) remove(s *stream, reason string, now time.Time) {

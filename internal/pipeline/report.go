@@ -118,12 +118,13 @@ func (s *stream) take(from report, previews []event.Record, now time.Time) {
 // them hooks tell the conversation best, and the proxy the usage.
 func (s *stream) counts(r event.Record, via event.Source) bool {
 	switch {
-	case s.watched():
+	case s.watched() && r.Kind == event.KindSession && r.Subagent == "" && r.Session.ID != s.pipeline.tracker.Session(s.id):
 		// Only its watcher knows when an instance has moved to another session.
-		movesOn := r.Kind == event.KindSession && r.Subagent == "" && r.Session.ID != s.pipeline.tracker.Session(s.id)
-		return !r.Fallback && !movesOn
+		return false
 	case !r.Fallback:
 		return true
+	case s.watched() && !s.noTranscript:
+		return false
 	case r.Kind == event.KindModelCall:
 		return via == event.SourceProxy || s.reached&event.SourceProxy == 0
 	default:

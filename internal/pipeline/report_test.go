@@ -245,3 +245,23 @@ func TestApplicationsSessionThatIsAlsoWatchedShowsOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestCallDecodedJustAfterTheExitStillCounts(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.start(1)
+		r.Report(ofSession, via(event.SourceProxy, usage("first", 1))...)
+		go r.Lost("robot-1")
+		time.Sleep(100 * time.Millisecond)
+		r.Report(ofSession, via(event.SourceProxy, usage("last", 2))...)
+		time.Sleep(time.Second)
+		r.expect("+1 +2 >stopped instance_lost")
+	})
+}
+
+func TestTrafficTellsTheConversationOfAnAgentWithNoTranscript(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.Found(robot, adapter.Descriptor{PID: 1, SessionID: "s", NoTranscript: true}).CaughtUp()
+		r.Report(ofSession, via(event.SourceProxy, fallback(prompt("")), fallback(end("", event.Succeeded)))...)
+		r.expect("discovered:idle user >thinking >completed completed")
+	})
+}

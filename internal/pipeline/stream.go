@@ -16,9 +16,10 @@ type stream struct {
 	agent    string
 	pid      int
 	// foundAs is the id that discovery knows it by, once it watches its files.
-	foundAs  string
-	ledger   *ledger
-	sessions []event.Session
+	foundAs      string
+	noTranscript bool
+	ledger       *ledger
+	sessions     []event.Session
 	// lostBefore is when an instance with this id was last lost. What the
 	// files hold from before then has been published.
 	lostBefore time.Time
@@ -41,7 +42,7 @@ type stream struct {
 func (s *stream) watched() bool { return s.foundAs != "" }
 
 func (s *stream) describe(d adapter.Descriptor) {
-	s.pid = cmp.Or(d.PID, s.pid)
+	s.pid, s.noTranscript = cmp.Or(d.PID, s.pid), d.NoTranscript
 	s.pipeline.tracker.Describe(s.id, d)
 }
 
