@@ -5,14 +5,16 @@ import "time"
 // Config is amp's settings, with the keys of config.yaml. Start from
 // [DefaultConfig].
 type Config struct {
-	// DataDir holds the owner's token and the lock that keeps a second daemon
-	// out. If it is empty, nothing is written to disk.
+	// DataDir holds history, the owner's token and the lock that keeps a second
+	// daemon out. If it is empty, nothing is written to disk.
 	DataDir   string          `koanf:"dataDir"`
 	Server    ServerConfig    `koanf:"server"`
 	Discovery DiscoveryConfig `koanf:"discovery"`
 	Proxy     ProxyConfig     `koanf:"proxy"`
 	// Adapters holds the settings of each built-in adapter, by agent type.
 	Adapters map[string]AdapterConfig `koanf:"adapters"`
+	History  HistoryConfig            `koanf:"history"`
+	Prices   PricesConfig             `koanf:"prices"`
 	Privacy  PrivacyConfig            `koanf:"privacy"`
 	Logging  LoggingConfig            `koanf:"logging"`
 }
@@ -65,10 +67,30 @@ type AdapterConfig struct {
 	ControlSocket bool `koanf:"controlSocket"`
 }
 
-// PrivacyConfig limits the text that amp shows.
+// HistoryConfig is the stored history.
+type HistoryConfig struct {
+	Enabled bool `koanf:"enabled"`
+	// Retention is how long records are kept. Zero keeps them for ever.
+	Retention time.Duration `koanf:"retention"`
+}
+
+// PricesConfig is where prices come from, beside the built-in table.
+type PricesConfig struct {
+	// URL is a price list in the format of LiteLLM's registry.
+	URL string `koanf:"url"`
+	// Refresh is "auto" to fetch that list after meeting an unpriced model, at
+	// most daily, or "off". The amp command defaults to "auto".
+	Refresh string `koanf:"refresh"`
+	// OverrideFile holds the user's own prices, which beat all others.
+	OverrideFile string `koanf:"overrideFile"`
+}
+
+// PrivacyConfig limits the text that amp shows and keeps.
 type PrivacyConfig struct {
 	// Feed is "preview" for short redacted text in live routes and events, or "none".
 	Feed string `koanf:"feed"`
+	// Store is how much text history keeps: "full", "preview" or "none".
+	Store string `koanf:"store"`
 }
 
 // LoggingConfig is the log of the amp command. An embedder passes [WithLogger].
@@ -87,7 +109,9 @@ func DefaultConfig() Config {
 		Discovery: DiscoveryConfig{Enabled: true, Interval: 5 * time.Second, WatchConfigDirs: true},
 		Proxy:     ProxyConfig{Enabled: true, Upstreams: map[string]string{}},
 		Adapters:  map[string]AdapterConfig{},
-		Privacy:   PrivacyConfig{Feed: "preview"},
+		Privacy:   PrivacyConfig{Feed: "preview", Store: "full"},
+		History:   HistoryConfig{Enabled: true},
+		Prices:    PricesConfig{URL: "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json", Refresh: "off"},
 		Logging:   LoggingConfig{Level: "info"},
 	}
 	for _, agent := range builtIns() {

@@ -13,6 +13,9 @@ import (
 // minScanInterval keeps a slip such as "5" for "5s" from taking a whole core.
 const minScanInterval = 10 * time.Millisecond
 
+// minRetention keeps a slip such as "30" for "30d" from deleting all history.
+const minRetention = 24 * time.Hour
+
 // Validate reports every setting that amp cannot run with, by its key.
 func (c Config) Validate() error {
 	problems := []error{
@@ -20,6 +23,8 @@ func (c Config) Validate() error {
 		checkPort("server.proxyPort", c.Server.ProxyPort),
 		checkChoice("server.auth", c.Server.Auth, "history", "all", "none"),
 		checkChoice("privacy.feed", c.Privacy.Feed, "preview", "none"),
+		checkChoice("privacy.store", c.Privacy.Store, "full", "preview", "none"),
+		checkChoice("prices.refresh", c.Prices.Refresh, "auto", "off"),
 		checkChoice("logging.level", c.Logging.Level, "debug", "info", "warn", "error"),
 	}
 	if c.Server.Enabled && c.Server.Host == "" {
@@ -27,6 +32,9 @@ func (c Config) Validate() error {
 	}
 	if c.Server.Dialect != "" {
 		problems = append(problems, checkChoice("server.dialect", c.Server.Dialect, "0.2"))
+	}
+	if c.History.Retention != 0 && c.History.Retention < minRetention {
+		problems = append(problems, fmt.Errorf("history.retention is %v: it must be at least a day, such as 90d, or 0 to keep all", c.History.Retention))
 	}
 	if c.Discovery.Enabled && c.Discovery.Interval < minScanInterval {
 		problems = append(problems, fmt.Errorf("discovery.interval is %v: it must be at least %v", c.Discovery.Interval, minScanInterval))

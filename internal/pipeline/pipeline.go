@@ -61,9 +61,13 @@ func New(o Options) *Pipeline {
 	if o.Rescan == nil {
 		o.Rescan = func(string) {}
 	}
+	preview := shortPreviews
+	if o.HideText {
+		preview = previewer{}
+	}
 	return &Pipeline{
 		bus:       o.Bus,
-		preview:   previewer{hideText: o.HideText},
+		preview:   preview,
 		tracker:   track.New(time.Now(), func(e event.Event) { o.Bus.Publish(e) }),
 		streams:   map[string]*stream{},
 		bySession: map[event.Session][]*stream{},

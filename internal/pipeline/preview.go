@@ -16,17 +16,33 @@ const (
 	maxTokens = 1 << 40
 )
 
-// A previewer makes records fit for the live API: redacted, short, and sharing
-// no memory with the line that they were read from.
+// A previewer makes records fit to be shown or kept: redacted, bounded, and
+// sharing no memory with the line that they were read from. The zero previewer
+// leaves no text.
 type previewer struct {
-	hideText bool
+	// These are in characters: of a message, and of a tool's input and output.
+	text, input, output int
+	keepAttrs           bool
 }
 
-func (p previewer) text(s string) string {
-	if p.hideText {
+var shortPreviews = previewer{text: previewRunes, input: previewRunes, output: previewRunes}
+
+func cut(s string, runes int) string {
+	if runes == 0 || s == "" {
 		return ""
 	}
-	return strings.Clone(redact.Preview(s, previewRunes))
+	return strings.Clone(redact.Preview(s, runes))
+}
+
+func (p previewer) attrs(given map[string]string) map[string]string {
+	if !p.keepAttrs || len(given) == 0 {
+		return nil
+	}
+	kept := make(map[string]string, len(given))
+	for name, value := range given {
+		kept[label(name)] = cut(value, p.output)
+	}
+	return kept
 }
 
 func label(s string) string { return strings.Clone(s[:min(len(s), maxLabel)]) }
@@ -42,18 +58,18 @@ func (p previewer) records(records []event.Record) []event.Record {
 func (p previewer) record(r event.Record) event.Record {
 	r.ID, r.Parent, r.Subagent, r.Name = label(r.ID), label(r.Parent), label(r.Subagent), label(r.Name)
 	r.Session.ID = label(r.Session.ID)
-	r.Text, r.Attrs = p.text(r.Text), nil
+	r.Text, r.Attrs = cut(r.Text, p.text), p.attrs(r.Attrs)
 	if r.Tool != nil {
 		r.Tool = &event.ToolUse{
-			Input:    p.text(r.Tool.Input),
-			Summary:  p.text(r.Tool.Summary),
-			Output:   p.text(r.Tool.Output),
+			Input:    cut(r.Tool.Input, p.input),
+			Summary:  cut(r.Tool.Summary, p.input),
+			Output:   cut(r.Tool.Output, p.output),
 			ExitCode: r.Tool.ExitCode,
 		}
 	}
 	if r.Info != nil {
 		info := *r.Info
-		info.Title = p.text(info.Title)
+		info.Title = cut(info.Title, min(p.text, previewRunes))
 		info.Project, info.Branch, info.Model = label(info.Project), label(info.Branch), label(info.Model)
 		info.Version, info.Role, info.ParentSubagent = label(info.Version), label(info.Role), label(info.ParentSubagent)
 		r.Info = &info
