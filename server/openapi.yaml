@@ -531,7 +531,7 @@ components:
       description: An instance's totals, subagents included.
       allOf: [{$ref: "#/components/schemas/Usage"}]
       type: object
-      required: [usageKnown, promptTokens, completionTokens, toolCallCount, toolErrorCount, messageCount, requestCount, durationMs]
+      required: [usageKnown, promptTokens, completionTokens, toolCallCount, toolErrorCount, messageCount, requestCount, tokensPerMinute, burnUsdPerHour, durationMs]
       properties:
         usageKnown: {type: boolean, description: "False when a model call came with no usage."}
         promptTokens: {type: integer, format: int64}
@@ -540,6 +540,8 @@ components:
         toolErrorCount: {type: integer, format: int64}
         messageCount: {type: integer, format: int64}
         requestCount: {type: integer, format: int64, description: "Model calls."}
+        tokensPerMinute: {type: integer, format: int64, description: Over the last ten minutes.}
+        burnUsdPerHour: {type: number, nullable: true, description: "Over the last ten minutes, or null if a call of that time has no price."}
         durationMs: {type: integer, format: int64}
     Bucket:
       description: Tokens as prompt and completion.

@@ -121,6 +121,10 @@ type Stats struct {
 	MessageCount     int64 `json:"messageCount"`
 	// RequestCount is the number of model calls.
 	RequestCount int64 `json:"requestCount"`
+	// TokensPerMinute and BurnUSDPerHour are over the last ten minutes. The
+	// second is nil if a call of that time has no price.
+	TokensPerMinute int64    `json:"tokensPerMinute"`
+	BurnUSDPerHour  *float64 `json:"burnUsdPerHour"`
 	// DurationMs is the time from discovery to the latest completion or exit.
 	DurationMs int64 `json:"durationMs"`
 }

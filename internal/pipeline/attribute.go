@@ -123,10 +123,11 @@ func (p *Pipeline) byProcess(r report, process kin) *stream {
 
 // A departure is a watched instance that was lost.
 type departure struct {
-	at       time.Time
-	agent    string
-	pid      int
-	sessions []event.Session
+	at          time.Time
+	agent       string
+	pid         int
+	sessions    []event.Session
+	lastSession string
 }
 
 // justLost finds the watched instance that made a report on its way out.

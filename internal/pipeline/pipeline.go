@@ -6,7 +6,9 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -15,6 +17,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/price"
 	"github.com/agent-monitor-proxy/amp/internal/track"
 )
 
@@ -34,12 +37,23 @@ type Options struct {
 	// Rescan returns once discovery has looked for an agent type again. Both may be nil.
 	Processes adapter.ProcessTable
 	Rescan    func(agentType string)
+	// Price is nil if no call has a price.
+	Price track.Pricer
+
+	// History is nil if nothing is stored. Privacy is as for [ForStore], and
+	// Archived lists the agent types whose files History imports by itself.
+	History  History
+	Privacy  string
+	Archived []string
 }
 
 // A Pipeline is safe for concurrent use. Records from before it was made are replays.
 type Pipeline struct {
 	bus       *bus.Bus
 	preview   previewer
+	history   History
+	privacy   string
+	archived  []string
 	skips     skips
 	processes adapter.ProcessTable
 	rescan    func(agentType string)
@@ -61,6 +75,9 @@ func New(o Options) *Pipeline {
 	if o.Rescan == nil {
 		o.Rescan = func(string) {}
 	}
+	if o.Price == nil {
+		o.Price = func(event.ModelCall, time.Time) (price.Cost, bool) { return 0, false }
+	}
 	preview := shortPreviews
 	if o.HideText {
 		preview = previewer{}
@@ -68,12 +85,15 @@ func New(o Options) *Pipeline {
 	return &Pipeline{
 		bus:       o.Bus,
 		preview:   preview,
-		tracker:   track.New(time.Now(), func(e event.Event) { o.Bus.Publish(e) }),
+		tracker:   track.New(time.Now(), o.Price, func(e event.Event) { o.Bus.Publish(e) }),
 		streams:   map[string]*stream{},
 		bySession: map[event.Session][]*stream{},
 		departed:  map[string]departure{},
 		found:     map[string]*stream{},
 		byOrigin:  map[adapter.Origin]*stream{},
+		history:   o.History,
+		privacy:   o.Privacy,
+		archived:  o.Archived,
 		processes: o.Processes,
 		rescan:    o.Rescan,
 	}
@@ -104,6 +124,7 @@ func (p *Pipeline) add(agent adapter.Identity, d adapter.Descriptor, now time.Ti
 	id := p.tracker.Add(agent, d, now)
 	s := &stream{pipeline: p, id: id, agent: agent.Type, pid: d.PID, ledger: newLedger(), announced: make(chan struct{})}
 	s.markAnnounced = sync.OnceFunc(func() { close(s.announced) })
+	s.nameless = fmt.Sprintf("%s-%d", id, cmp.Or(d.StartedAt, now).Unix())
 	s.lostBefore = p.departed[id].at
 	p.streams[id] = s
 	if d.SessionID != "" {
@@ -137,11 +158,12 @@ func (p *Pipeline) Lost(id string) {
 }
 
 func (p *Pipeline) remove(s *stream, reason string, now time.Time) {
+	lastSession := cmp.Or(p.tracker.Session(s.id), s.nameless)
 	p.tracker.Remove(s.id, reason, now)
 	s.close()
 	maps.DeleteFunc(p.departed, func(_ string, gone departure) bool { return now.Sub(gone.at) > lostMemory })
 	if s.watched() {
-		p.departed[s.id] = departure{at: now.Truncate(time.Millisecond), agent: s.agent, pid: s.pid, sessions: s.sessions}
+		p.departed[s.id] = departure{at: now.Truncate(time.Millisecond), agent: s.agent, pid: s.pid, sessions: s.sessions, lastSession: lastSession}
 	}
 }
 
@@ -174,7 +196,7 @@ func (p *Pipeline) AwaitAnnounced(ctx context.Context) {
 func (p *Pipeline) Snapshot() event.Snapshot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	snapshot := p.tracker.Snapshot()
+	snapshot := p.tracker.Snapshot(time.Now())
 	snapshot.Seq = p.bus.Seq()
 	return snapshot
 }
@@ -183,7 +205,14 @@ func (p *Pipeline) Snapshot() event.Snapshot {
 func (p *Pipeline) Instance(id string) (event.Instance, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.tracker.Instance(id)
+	return p.tracker.Instance(id, time.Now())
+}
+
+// Reprice gives running instances the cost of calls that have since got a price.
+func (p *Pipeline) Reprice() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tracker.Reprice()
 }
 
 // Diagnose tells of the input that was skipped.

@@ -47,14 +47,6 @@ func (p previewer) attrs(given map[string]string) map[string]string {
 
 func label(s string) string { return strings.Clone(s[:min(len(s), maxLabel)]) }
 
-func (p previewer) records(records []event.Record) []event.Record {
-	previews := make([]event.Record, len(records))
-	for i, r := range records {
-		previews[i] = p.record(r)
-	}
-	return previews
-}
-
 func (p previewer) record(r event.Record) event.Record {
 	r.ID, r.Parent, r.Subagent, r.Name = label(r.ID), label(r.Parent), label(r.Subagent), label(r.Name)
 	r.Session.ID = label(r.Session.ID)

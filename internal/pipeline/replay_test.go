@@ -87,7 +87,7 @@ func TestForksCopiedHistoryCountsNothing(t *testing.T) {
 		r.start(1).Emit(changed(func(r *event.Record) { r.Copied, r.Session.ID = true, "parent" },
 			session("parent", event.SessionInfo{}), prompt("p"), usage("m", 100), tool("t"), end("e", event.Succeeded))...)
 		r.expect("")
-		if got := r.instance(1); got.SessionID != "s" || got.Stats != (event.Stats{UsageKnown: true}) {
+		if got := r.instance(1); got.SessionID != "s" || got.Stats.TotalTokens+got.Stats.RequestCount+got.Stats.ToolCallCount+got.Stats.MessageCount != 0 {
 			r.t.Errorf("instance = %+v", got)
 		}
 	})

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
@@ -35,45 +36,64 @@ func newReport(from adapter.Origin, records []event.Record) report {
 
 func (r report) session() event.Session { return event.Session{Agent: r.Agent.Type, ID: r.SessionID} }
 
-// Report implements [adapter.Reporter].
-func (p *Pipeline) Report(from adapter.Origin, records ...event.Record) string {
-	r := newReport(from, records)
-	previews := p.preview.records(records)
-	if id, delivered := p.deliverIfKnown(r, previews); delivered {
-		return id
-	}
-	// The agent may have started a moment ago.
-	p.rescan(r.Agent.Type)
-	process := p.lookUp(r)
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed {
-		return ""
-	}
-	now := time.Now()
-	s := cmp.Or(p.known(r, now), p.byForeignSession(r), p.byProcess(r, process))
-	if s == nil {
-		if gone, ok := p.justLost(r, now); ok {
-			return gone
-		}
-		s = p.addReported(r, process, now)
-	}
-	s.remember(r.Origin)
-	s.take(r, previews, now)
-	return s.id
+// A delivery is where a report went, and what history is to keep of it.
+type delivery struct {
+	instanceID, nameless string
+	kept                 []sighting
 }
 
-func (p *Pipeline) deliverIfKnown(r report, previews []event.Record) (id string, delivered bool) {
+// Report implements [adapter.Reporter].
+func (p *Pipeline) Report(from adapter.Origin, records ...event.Record) string {
+	r, sightings := newReport(from, records), p.sightings(records)
+	d, known := p.deliverIfKnown(r, sightings)
+	if !known {
+		// The agent may have started a moment ago.
+		p.rescan(r.Agent.Type)
+		d = p.deliver(r, p.lookUp(r), sightings)
+	}
+	p.keep(d.kept, d.nameless)
+	return d.instanceID
+}
+
+func (p *Pipeline) deliverIfKnown(r report, sightings []sighting) (delivery, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
 	s := p.known(r, now)
 	if s == nil {
-		return "", false
+		return delivery{}, false
 	}
-	s.take(r, previews, now)
-	return s.id, true
+	return s.take(r, sightings, now), true
+}
+
+func (p *Pipeline) deliver(r report, process kin, sightings []sighting) delivery {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return delivery{}
+	}
+	now := time.Now()
+	s := cmp.Or(p.known(r, now), p.byForeignSession(r), p.byProcess(r, process))
+	if s == nil {
+		if id, ok := p.justLost(r, now); ok {
+			return p.departed[id].take(id, r, sightings)
+		}
+		s = p.addReported(r, process, now)
+	}
+	s.remember(r.Origin)
+	return s.take(r, sightings, now)
+}
+
+// take keeps for history the model calls that came too late to be published.
+func (gone departure) take(id string, from report, sightings []sighting) delivery {
+	d := delivery{instanceID: id, nameless: gone.lastSession}
+	for _, r := range sightings {
+		if r.Kind == event.KindModelCall && !r.Fallback {
+			r.Session = event.Session{Agent: gone.agent, ID: cmp.Or(r.Session.ID, from.SessionID)}
+			d.kept = append(d.kept, r)
+		}
+	}
+	return d
 }
 
 // Ended implements [adapter.Reporter].
@@ -87,21 +107,21 @@ func (p *Pipeline) Ended(from adapter.Origin) {
 }
 
 // take applies the records of a report that count for this instance.
-func (s *stream) take(from report, previews []event.Record, now time.Time) {
+func (s *stream) take(from report, sightings []sighting, now time.Time) delivery {
 	tracker := s.pipeline.tracker
 	s.reached |= from.via
 	s.reportedAt = now
 	tracker.Reached(s.id, from.via)
 	if from.via == event.SourceProxy && from.SessionID != "" && s.proxiedSince.IsZero() {
-		s.proxiedSince = cmp.Or(previews[0].Start, now)
+		s.proxiedSince = cmp.Or(sightings[0].Start, now)
 	}
-	var counted []event.Record
+	var counted []sighting
 	if !s.watched() && from.SessionID != "" && from.SessionID != tracker.Session(s.id) {
-		counted = append(counted, event.Record{Kind: event.KindSession, Session: from.session(), Source: from.via})
+		counted = append(counted, sessionSighting(from, nil))
 	}
-	for _, r := range previews {
+	for _, r := range sightings {
 		r.Session.Agent, r.Session.ID = s.agent, cmp.Or(r.Session.ID, from.SessionID)
-		if !s.counts(r, from.via) {
+		if !s.counts(r.Record, from.via) {
 			continue
 		}
 		if r.Call != nil && s.watched() && from.SessionID == "" {
@@ -112,6 +132,23 @@ func (s *stream) take(from report, previews []event.Record, now time.Time) {
 	}
 	s.apply(counted, now)
 	s.settle(now)
+
+	// A session enters history with its first fact, and not when it is merely opened.
+	kept := slices.DeleteFunc(counted, func(r sighting) bool {
+		return r.Kind == event.KindStatus || r.Kind == event.KindQuota || (r.Kind == event.KindSession && r.Subagent == "")
+	})
+	if len(kept) > 0 && from.Project != "" && (!s.watched() || s.noTranscript) && s.keptSession != kept[0].Session {
+		s.keptSession = kept[0].Session
+		opening := sessionSighting(from, &event.SessionInfo{Project: from.Project})
+		opening.Session, opening.Start = s.keptSession, kept[0].Time()
+		kept = append(kept, opening)
+	}
+	return delivery{instanceID: s.id, nameless: s.nameless, kept: kept}
+}
+
+func sessionSighting(from report, info *event.SessionInfo) sighting {
+	r := event.Record{Kind: event.KindSession, Session: from.session(), Source: from.via, Info: info}
+	return sighting{Record: r, whole: &r}
 }
 
 // counts decides between sources that share no id. Files beat all. Without

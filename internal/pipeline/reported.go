@@ -74,7 +74,7 @@ func (s *stream) checkSilence(now time.Time) {
 		return
 	}
 	allowed := silenceAtWork
-	if instance, _ := s.pipeline.tracker.Instance(s.id); instance.State == event.Idle || instance.State == event.Completed {
+	if instance, _ := s.pipeline.tracker.Instance(s.id, now); instance.State == event.Idle || instance.State == event.Completed {
 		allowed = silenceAtRest
 	}
 	if left := s.reportedAt.Add(allowed).Sub(now); left > 0 {

@@ -1,6 +1,11 @@
 package pipeline
 
-import "github.com/agent-monitor-proxy/amp/bus/event"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
 
 // With privacy.store "full", history keeps this many characters of each text.
 const (
@@ -28,4 +33,57 @@ func ForStore(records []event.Record, privacy string) []event.Record {
 		}
 	}
 	return kept
+}
+
+// History takes what is to be stored. Neither method blocks.
+type History interface {
+	// Keep takes records that have been through [ForStore].
+	Keep(records []event.Record)
+	// Touch says that an agent's transcripts have grown.
+	Touch(agent string)
+}
+
+// A sighting is a record on its way through the pipeline: the preview, which
+// the pipeline completes, and the whole as it was given.
+type sighting struct {
+	event.Record
+	whole *event.Record
+}
+
+func (p *Pipeline) sightings(records []event.Record) []sighting {
+	sightings := make([]sighting, len(records))
+	for i := range records {
+		sightings[i] = sighting{Record: p.preview.record(records[i]), whole: &records[i]}
+	}
+	return sightings
+}
+
+// keepWatched stores what a watcher emitted. History imports an archived
+// agent's files by itself, with checkpoints, and only needs to hear of them.
+func (p *Pipeline) keepWatched(s *stream, sightings []sighting) {
+	if p.history == nil {
+		return
+	}
+	if slices.Contains(p.archived, s.agent) {
+		p.history.Touch(s.agent)
+		sightings = slices.DeleteFunc(sightings, func(r sighting) bool { return r.Call == nil || !r.Call.Superseded })
+	}
+	p.keep(sightings, s.nameless)
+}
+
+// keep stores completed sightings. Those with no session get the id nameless.
+func (p *Pipeline) keep(sightings []sighting, nameless string) {
+	if p.history == nil {
+		return
+	}
+	records := make([]event.Record, len(sightings))
+	for i, completed := range sightings {
+		r := *completed.whole
+		r.Session, r.Start, r.Call = completed.Session, completed.Start, completed.Call
+		r.Session.ID = cmp.Or(r.Session.ID, nameless)
+		records[i] = r
+	}
+	if records = ForStore(records, p.privacy); len(records) > 0 {
+		p.history.Keep(records)
+	}
 }

@@ -20,6 +20,8 @@ type stream struct {
 	noTranscript bool
 	ledger       *ledger
 	sessions     []event.Session
+	// nameless stands in history for the id of a session that has none.
+	nameless string
 	// lostBefore is when an instance with this id was last lost. What the
 	// files hold from before then has been published.
 	lostBefore time.Time
@@ -30,7 +32,9 @@ type stream struct {
 	reportedAt   time.Time
 	proxiedSince time.Time
 	processStart time.Time
-	isApp        bool
+	// keptSession is the last session whose project history was told.
+	keptSession event.Session
+	isApp       bool
 
 	timer, lifeTimer *time.Timer
 	closed           bool
@@ -49,14 +53,18 @@ func (s *stream) describe(d adapter.Descriptor) {
 // Emit implements [adapter.Sink].
 func (s *stream) Emit(records ...event.Record) {
 	// Redaction is the slow part, and needs no lock.
-	previews := s.pipeline.preview.records(records)
-	s.locked(func(now time.Time) { s.apply(previews, now) })
+	sightings := s.pipeline.sightings(records)
+	if s.locked(func(now time.Time) { s.apply(sightings, now) }) {
+		s.pipeline.keepWatched(s, sightings)
+	}
 }
 
-func (s *stream) apply(previews []event.Record, now time.Time) {
+// apply completes the sightings in place, and hands on what they add.
+func (s *stream) apply(sightings []sighting, now time.Time) {
 	others := map[*stream]bool{}
-	for _, r := range previews {
-		r = s.complete(r, now)
+	for i := range sightings {
+		r := s.complete(sightings[i].Record, now)
+		sightings[i].Record = r
 		if r.Kind == event.KindSession && r.Session.ID != "" && !r.Copied && s.watched() {
 			s.absorb(r.Session, now)
 		}
@@ -86,17 +94,19 @@ func (s *stream) CaughtUp() {
 // Skip implements [adapter.Sink].
 func (s *stream) Skip(path string, err error) { s.pipeline.skips.add(s.agent, path, err) }
 
-// locked runs step under the pipeline's lock, and then does what is due.
-func (s *stream) locked(step func(now time.Time)) {
+// locked runs step under the pipeline's lock, and then does what is due. It
+// reports false if the stream has ended.
+func (s *stream) locked(step func(now time.Time)) bool {
 	s.pipeline.mu.Lock()
 	defer s.pipeline.mu.Unlock()
 	if s.closed || s.pipeline.closed {
-		return
+		return false
 	}
 	now := time.Now()
 	if step(now); !s.closed {
 		s.settle(now)
 	}
+	return true
 }
 
 func (s *stream) settle(now time.Time) {
@@ -122,6 +132,9 @@ func (s *stream) complete(r event.Record, now time.Time) event.Record {
 	r.Session.ID = cmp.Or(r.Session.ID, s.pipeline.tracker.Session(s.id))
 	if r.Time().IsZero() {
 		r.Start = now
+	}
+	if r.Kind == event.KindModelCall {
+		r.Start = cmp.Or(r.Start, r.End)
 	}
 	r.Replay = r.Replay || r.Time().Before(s.lostBefore)
 	if r.Call != nil && r.Call.LocalID && r.Source != event.SourceProxy && !s.proxiedSince.IsZero() {

@@ -38,6 +38,8 @@ type instance struct {
 	totals    totals
 	// borrowed is the part of totals that another instance of the session has too.
 	borrowed totals
+	unpriced []unpricedCall
+	burn     burn
 	quota    event.Quota
 
 	shown        standing
@@ -116,7 +118,7 @@ func (in *instance) announce(now time.Time) {
 	in.show(liveAt(now))
 	in.announced = true
 	in.tracker.announced = append(in.tracker.announced, in)
-	in.send(liveAt(now), event.InstanceDiscovered{Instance: in.view()})
+	in.send(liveAt(now), event.InstanceDiscovered{Instance: in.view(now)})
 	for _, c := range in.held {
 		in.apply(c, in.momentOf(c, now))
 	}
@@ -144,7 +146,7 @@ func (in *instance) stop(reason string, now time.Time) {
 		Type:        in.agent.Type,
 		DisplayName: in.displayName(),
 		Reason:      reason,
-		Stats:       in.totals.stats(),
+		Stats:       in.stats(now),
 	})
 }
 

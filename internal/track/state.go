@@ -62,7 +62,7 @@ func (in *instance) moveTo(next standing, m moment) {
 		AgentType:         in.agent.Type,
 		AgentKind:         in.descriptor.Kind,
 		Project:           in.project(),
-		CurrentTaskTokens: in.turn.tokens.Bucket(),
+		CurrentTaskTokens: in.turn.spend.tokens.Bucket(),
 	})
 }
 

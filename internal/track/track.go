@@ -33,6 +33,7 @@ func (c Change) isNew() bool { return len(c.Before) == 0 }
 // that is not running.
 type Tracker struct {
 	startedAt time.Time
+	pricer    Pricer
 	publish   func(event.Event)
 	byID      map[string]*instance
 	// announced is in the order in which consumers learned of the instances.
@@ -43,10 +44,11 @@ type Tracker struct {
 
 // New returns a tracker that hands its events to publish, in order. Records
 // from before startedAt are replays.
-func New(startedAt time.Time, publish func(event.Event)) *Tracker {
+func New(startedAt time.Time, pricer Pricer, publish func(event.Event)) *Tracker {
 	// Agents cut their timestamps to milliseconds.
 	return &Tracker{
 		startedAt: startedAt.Truncate(time.Millisecond),
+		pricer:    pricer,
 		publish:   publish,
 		byID:      map[string]*instance{},
 		quotas:    map[string]event.QuotaReading{},
@@ -140,18 +142,18 @@ func (t *Tracker) StatedWork(id string, now time.Time) time.Time {
 }
 
 // Instance returns a copy of one announced instance.
-func (t *Tracker) Instance(id string) (event.Instance, bool) {
+func (t *Tracker) Instance(id string, now time.Time) (event.Instance, bool) {
 	if !t.Announced(id) {
 		return event.Instance{}, false
 	}
-	return t.byID[id].view(), true
+	return t.byID[id].view(now), true
 }
 
 // Snapshot returns a copy of every announced instance, with their summary.
-func (t *Tracker) Snapshot() event.Snapshot {
+func (t *Tracker) Snapshot(now time.Time) event.Snapshot {
 	instances := make([]event.Instance, len(t.announced))
 	for i, in := range t.announced {
-		instances[i] = in.view()
+		instances[i] = in.view(now)
 	}
 	return event.Snapshot{Instances: instances, Summary: t.summary()}
 }

@@ -47,7 +47,7 @@ type turn struct {
 	// closedAt divides late news of the closed turn from news of the next.
 	closedAt     time.Time
 	lastProgress time.Time
-	tokens       event.Tokens
+	spend        spend
 	pending      []event.ToolCall
 	waits        []wait
 
@@ -92,7 +92,7 @@ func (t *turn) begin(at time.Time) bool {
 		return false
 	}
 	if !t.open {
-		t.open, t.prompted, t.startedAt, t.tokens = true, false, at, event.Tokens{}
+		t.open, t.prompted, t.startedAt, t.spend = true, false, at, spend{}
 	}
 	t.outcome, t.endReplayed = "", false
 	return true
@@ -165,7 +165,7 @@ func (in *instance) closeTurn(now time.Time) {
 			SessionID:  in.sessionID,
 			AgentType:  in.agent.Type,
 			DurationMs: max(0, t.endedAt.Sub(t.startedAt).Milliseconds()),
-			Usage:      t.tokens.Usage(),
+			Usage:      t.spend.usage(),
 		})
 	}
 }

@@ -3,24 +3,24 @@ package track
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 // totals is what an instance has done in all its sessions.
 type totals struct {
-	tokens event.Tokens
-	// requests counts model calls, and unmeasured those of them with no usage.
-	requests, unmeasured  int64
+	spend
 	toolCalls, toolErrors int64
 	messages              int64
 	durationMs            int64
 	settlements           int64
 }
 
-func (t totals) stats() event.Stats {
-	return event.Stats{
-		Usage:            t.tokens.Usage(),
+func (in *instance) stats(now time.Time) event.Stats {
+	t := in.totals
+	stats := event.Stats{
+		Usage:            t.usage(),
 		UsageKnown:       t.unmeasured == 0,
 		PromptTokens:     t.tokens.Prompt(),
 		CompletionTokens: t.tokens.Output,
@@ -30,49 +30,45 @@ func (t totals) stats() event.Stats {
 		RequestCount:     t.requests,
 		DurationMs:       t.durationMs,
 	}
+	stats.TokensPerMinute, stats.BurnUSDPerHour = in.burn.rates(cmp.Or(in.descriptor.StartedAt, in.discoveredAt), now)
+	return stats
 }
 
 // addGrowth adds what was counted between two readings of other totals.
 func (t *totals) addGrowth(before, after totals) {
-	t.tokens = t.tokens.Plus(after.tokens.Minus(before.tokens))
+	t.spend = t.plus(after.minus(before.spend))
 	t.toolCalls += after.toolCalls - before.toolCalls
 	t.messages += after.messages - before.messages
 }
 
-// count adds a model call to the totals, or takes it out again if n is -1. It
-// returns the call's tokens.
-func (t *totals) count(call *event.ModelCall, n int64) event.Tokens {
-	t.requests += n
-	if call.Tokens == nil {
-		t.unmeasured += n
-		return event.Tokens{}
-	}
-	return *call.Tokens
-}
-
 func (in *instance) tellUsage(c Change, m moment) {
 	r, call := c.Record, c.Record.Call
-	added := in.totals.count(call, 1)
-	reason := "model_call"
+	whole := in.spendOf(r, false, c.Borrowed)
+	added, reason := whole, "model_call"
 	for _, before := range c.Before {
-		added = added.Minus(in.totals.count(before.Call, -1))
+		added = added.minus(in.spendOf(before, true, c.Borrowed))
 		if before.Call.Tokens != nil {
 			reason = "correction"
 		}
 	}
-	in.totals.tokens = in.totals.tokens.Plus(added)
+	in.totals.spend = in.totals.plus(added)
+	if !c.Borrowed {
+		in.burn.add(added, r.Start)
+	}
 	if in.isCurrent(r) {
 		in.noteModelCall(r, added, m)
 	}
-	if added == (event.Tokens{}) {
+	if added.tokens == (event.Tokens{}) && added.cost == 0 {
 		return
 	}
 	in.totals.settlements++
+	// The event's cost is known if the whole call's is.
+	shown := spend{tokens: added.tokens, cost: added.cost, requests: 1, priced: whole.priced}
 	in.send(m, event.TokenUsage{
-		Usage: added.Usage(),
+		Usage: shown.usage(),
 		// The call's id keeps settlements apart when an instance's id comes round again.
 		SettlementID:  fmt.Sprintf("%s:%s:%d", in.id, cmp.Or(r.ID, call.RequestID), in.totals.settlements),
-		SettledTokens: added.Bucket(),
+		SettledTokens: added.tokens.Bucket(),
 		Reason:        reason,
 		Model:         call.Model,
 		RequestID:     cmp.Or(call.RequestID, r.ID),
@@ -83,14 +79,14 @@ func (in *instance) tellUsage(c Change, m moment) {
 }
 
 // noteModelCall keeps what a call tells of the current session.
-func (in *instance) noteModelCall(r event.Record, added event.Tokens, m moment) {
+func (in *instance) noteModelCall(r event.Record, added spend, m moment) {
 	call := r.Call
 	if in.turn.open && !m.at.Before(in.turn.startedAt) {
-		in.turn.tokens = in.turn.tokens.Plus(added)
+		in.turn.spend = in.turn.spend.plus(added)
 	}
 	if r.Subagent != "" {
 		sub := in.subagents.get(r.Subagent, m.at)
-		sub.TotalTokens += added.Total()
+		sub.TotalTokens += added.tokens.Total()
 		sub.Model = cmp.Or(call.Model, sub.Model)
 		return
 	}

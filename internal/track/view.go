@@ -5,12 +5,13 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 // view is a copy of the instance as consumers see it.
-func (in *instance) view() event.Instance {
+func (in *instance) view(now time.Time) event.Instance {
 	lastActivity := event.MillisOf(cmp.Or(in.lastActivity, in.discoveredAt))
 	view := event.Instance{
 		ID:             in.id,
@@ -33,7 +34,7 @@ func (in *instance) view() event.Instance {
 		Version:        in.info.Version,
 		Activity:       in.activity(),
 		Context:        in.context(),
-		Stats:          in.totals.stats(),
+		Stats:          in.stats(now),
 		Session: event.Conversation{
 			ID:           cmp.Or(in.sessionID, in.id),
 			StartTime:    event.MillisOf(cmp.Or(in.talk.startedAt, in.discoveredAt)),
@@ -45,7 +46,7 @@ func (in *instance) view() event.Instance {
 		LastActivityAt: lastActivity,
 	}
 	if in.turn.open {
-		view.CurrentTaskTokens = in.turn.tokens.Bucket()
+		view.CurrentTaskTokens = in.turn.spend.tokens.Bucket()
 	}
 	if terminal := in.descriptor.Terminal; terminal != (event.Terminal{}) {
 		view.Terminal = &terminal
@@ -105,17 +106,17 @@ func (t *Tracker) summary() event.Summary {
 	for _, state := range event.States() {
 		summary.ByState[state] = 0
 	}
-	var tokens event.Tokens
+	var all spend
 	for _, in := range t.announced {
 		own := t.ownTotals(in)
-		tokens = tokens.Plus(own.tokens)
+		all = all.plus(own.spend)
 		summary.TotalToolCalls += own.toolCalls
 		summary.TotalMessages += own.messages
 		summary.ByState[in.shown.state]++
 		ofType := summary.ByType[in.agent.Type]
 		summary.ByType[in.agent.Type] = event.TypeSummary{Count: ofType.Count + 1, Tokens: ofType.Tokens + own.tokens.Total()}
 	}
-	summary.Usage = tokens.Usage()
+	summary.Usage = all.usage()
 	summary.ActiveInstances = summary.TotalInstances - summary.ByState[event.Completed]
 	return summary
 }
