@@ -93,6 +93,7 @@ func TestLegacyClientsGetNineStatesAndTokenUpdatesOnEveryTransport(t *testing.T)
 func TestLegacyResumeLosesNothingUnderAnyFilter(t *testing.T) {
 	for _, kind := range []string{"", "state_change", "token_update", "token_usage"} {
 		f := newFixture(Options{}).serveTCP(t)
+		readText(t, f.dial(t, "/")) // Serve has set the server up before any call in process.
 		var want []string
 		for _, one := range f.playTurns() {
 			if strings.HasPrefix(one, kind) {
