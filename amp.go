@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"go.uber.org/zap"
@@ -20,7 +21,9 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/discovery"
 	"github.com/agent-monitor-proxy/amp/intercept"
+	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
+	"github.com/agent-monitor-proxy/amp/internal/price"
 )
 
 // A Monitor is one amp. Its methods are safe for concurrent use.
@@ -36,6 +39,10 @@ type Monitor struct {
 	scanner  *discovery.Scanner
 	gate     adapter.Gate
 	proxy    *intercept.Proxy
+	prices   *price.Book
+	// keeper is nil without history, and refresher unless prices.refresh is "auto".
+	keeper    *keeper.Keeper
+	refresher *price.Refresher
 
 	started atomic.Bool
 	ready   chan struct{}
@@ -74,12 +81,9 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		gate:     adapter.OpenGate{},
 		ready:    make(chan struct{}),
 	}
-	m.pipeline = pipeline.New(pipeline.Options{
-		Bus:       m.bus,
-		HideText:  cfg.Privacy.Feed == "none",
-		Processes: m.host.Processes,
-		Rescan:    m.rescan,
-	})
+	m.setUpPrices()
+	m.setUpKeeper()
+	m.pipeline = m.newPipeline()
 	m.scanner = discovery.New(discovery.Options{
 		Adapters:     adapters,
 		Host:         m.host,
@@ -92,6 +96,22 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+func (m *Monitor) newPipeline() *pipeline.Pipeline {
+	options := pipeline.Options{
+		Bus:       m.bus,
+		HideText:  m.cfg.Privacy.Feed == "none",
+		Processes: m.host.Processes,
+		Rescan:    m.rescan,
+		Price:     m.cost,
+		Privacy:   m.cfg.Privacy.Store,
+		Archived:  m.archived(),
+	}
+	if m.keeper != nil {
+		options.History = m.keeper
+	}
+	return pipeline.New(options)
 }
 
 // Bus carries the monitor's events. A subscription made before [Monitor.Run]
@@ -148,5 +168,5 @@ func (m *Monitor) Diagnose(ctx context.Context) []adapter.Finding {
 	if m.hasProxy() {
 		findings = append(findings, m.proxy.Diagnose()...)
 	}
-	return append(findings, m.pipeline.Diagnose()...)
+	return slices.Concat(findings, m.pipeline.Diagnose(), m.diagnoseHistory(ctx))
 }

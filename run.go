@@ -70,6 +70,12 @@ func (m *Monitor) Run(ctx context.Context) error {
 	if m.cfg.Server.Enabled {
 		group.Go(func() error { return m.newServer(token, stop).Serve(ctx, listeners...) })
 	}
+	if m.keeper != nil {
+		group.Go(func() error { return m.keeper.Run(ctx) })
+	}
+	if m.refresher != nil {
+		group.Go(func() error { return m.refresher.Run(ctx) })
+	}
 	group.Go(func() error {
 		if err := m.announce(); err != nil {
 			return err
@@ -77,7 +83,12 @@ func (m *Monitor) Run(ctx context.Context) error {
 		<-ctx.Done()
 		return nil
 	})
-	return group.Wait()
+	err = group.Wait()
+	// The proxy's last reports have come by now, and closing writes them.
+	if err := m.closeHistory(); err != nil {
+		m.log.Warn("history was not closed cleanly", zap.Error(err))
+	}
+	return err
 }
 
 func (m *Monitor) dataDir() datadir.Dir { return datadir.Dir(m.cfg.DataDir) }
@@ -143,7 +154,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Shutdown:       func() { m.noteStop(); shutdown() },
 		Dialect:        m.cfg.Server.Dialect,
 		Dependents:     m.dependents,
-		Routes:         hookRoutes,
+		Routes:         append(hookRoutes, m.historyRoutes()...),
 	})
 	return s
 }

@@ -31,7 +31,7 @@ func (c Config) Validate() error {
 		problems = append(problems, errors.New(`server.host is empty: use "127.0.0.1" for this machine alone`))
 	}
 	if c.Server.Dialect != "" {
-		problems = append(problems, checkChoice("server.dialect", c.Server.Dialect, "0.2"))
+		problems = append(problems, checkChoice("server.dialect", c.Server.Dialect, "amp", "0.2"))
 	}
 	if c.History.Retention != 0 && c.History.Retention < minRetention {
 		problems = append(problems, fmt.Errorf("history.retention is %v: it must be at least a day, such as 90d, or 0 to keep all", c.History.Retention))

@@ -1,0 +1,145 @@
+package amp
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/internal/price"
+	"github.com/agent-monitor-proxy/amp/server"
+	"github.com/agent-monitor-proxy/amp/server/historyapi"
+)
+
+// setUpPrices loads the prices. A bad file leaves the others in force, and is
+// told by [Monitor.Diagnose].
+func (m *Monitor) setUpPrices() {
+	options := price.Options{OverrideFile: m.cfg.Prices.OverrideFile}
+	if m.cfg.DataDir != "" {
+		options.UpdateFile = filepath.Join(m.cfg.DataDir, "prices.json")
+	}
+	m.prices, _ = price.Load(options)
+	if m.cfg.Prices.Refresh == "auto" {
+		m.refresher = price.NewRefresher(price.RefreshOptions{
+			Book: m.prices, URL: m.cfg.Prices.URL, Client: http.DefaultClient, Log: m.log, Changed: m.pricesChanged,
+		})
+	}
+}
+
+// cost prices a live call.
+func (m *Monitor) cost(call event.ModelCall, at time.Time) (price.Cost, bool) {
+	cost, ok := m.prices.Cost(call, at)
+	if !ok {
+		m.noteUnpriced(call.Model)
+	}
+	return cost, ok
+}
+
+func (m *Monitor) noteUnpriced(model string) {
+	if m.refresher != nil && model != "" {
+		m.refresher.NoteUnpriced(model)
+	}
+}
+
+func (m *Monitor) pricesChanged() {
+	m.pipeline.Reprice()
+	if m.keeper != nil {
+		m.keeper.PricesChanged()
+	}
+}
+
+func (m *Monitor) updatePrices(ctx context.Context) (price.Report, error) {
+	report, err := m.prices.Update(ctx, http.DefaultClient, m.cfg.Prices.URL, time.Now())
+	if err == nil {
+		m.pricesChanged()
+	}
+	return report, err
+}
+
+func (m *Monitor) setUpKeeper() {
+	if m.cfg.History.Enabled && m.cfg.DataDir != "" {
+		m.keeper = keeper.New(keeper.Options{
+			Dir:       m.cfg.DataDir,
+			Adapters:  m.adapters,
+			Host:      m.host,
+			Prices:    m.prices,
+			Privacy:   m.cfg.Privacy.Store,
+			Retention: m.cfg.History.Retention,
+			Unpriced:  m.noteUnpriced,
+			Log:       m.log,
+		})
+	}
+}
+
+// archived lists the agent types whose files the keeper imports.
+func (m *Monitor) archived() []string {
+	var types []string
+	for _, a := range m.adapters {
+		if _, ok := a.(adapter.Archive); ok {
+			types = append(types, a.Identity().Type)
+		}
+	}
+	return types
+}
+
+func (m *Monitor) historyRoutes() []server.Route {
+	routes := historyapi.Routes(historyapi.Options{Keeper: m.keeper, Prices: m.prices, UpdatePrices: m.updatePrices})
+	for i, route := range routes {
+		if m.keeper == nil && !strings.HasSuffix(route.Path, "/prices/update") {
+			routes[i].Handler = serveHistoryOff
+		}
+	}
+	return routes
+}
+
+func serveHistoryOff(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusServiceUnavailable)
+	// A client that has gone needs no answer.
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": "This amp keeps no history: that needs history.enabled and a data folder"})
+}
+
+// History serves the routes under /api/history/ in this process, with no token,
+// for a monitor that is not run. The first request takes the data folder's
+// history, and closing gives it back.
+func (m *Monitor) History() (handler http.Handler, closeHistory func() error) {
+	router := mux.NewRouter().SkipClean(true)
+	for _, route := range m.historyRoutes() {
+		router.Handle(route.Path, route.Handler).Methods(route.Method)
+	}
+	return router, m.closeHistory
+}
+
+func (m *Monitor) closeHistory() error {
+	if m.keeper == nil {
+		return nil
+	}
+	return m.keeper.Close()
+}
+
+func (m *Monitor) diagnoseHistory(ctx context.Context) []adapter.Finding {
+	var findings []adapter.Finding
+	if m.keeper != nil {
+		findings = m.keeper.Diagnose(ctx)
+	}
+	changed, err := m.prices.Reload()
+	if changed {
+		m.pricesChanged()
+	}
+	if err != nil {
+		findings = append(findings, adapter.Finding{Subject: "prices", Problem: true, Message: err.Error(), Advice: "Mend the file. Until then its prices are not used."})
+	}
+	if m.refresher != nil {
+		if problem := m.refresher.Diagnose(); problem != "" {
+			findings = append(findings, adapter.Finding{Subject: "prices", Problem: true, Message: problem, Advice: "Run `amp prices update`, or check prices.url."})
+		}
+	}
+	return findings
+}
