@@ -1,0 +1,94 @@
+-- +goose Up
+-- Times are Unix milliseconds, and costs are billionths of a dollar.
+CREATE TABLE state (
+    last_change   BIGINT NOT NULL,
+    last_id       BIGINT NOT NULL,
+    pruned_before BIGINT NOT NULL,
+    price_version TEXT NOT NULL
+);
+INSERT INTO state VALUES (0, 0, 0, '');
+
+CREATE TABLE sessions (
+    id            INTEGER PRIMARY KEY,
+    tenant        TEXT NOT NULL,
+    host          TEXT NOT NULL,
+    agent         TEXT NOT NULL,
+    name          TEXT NOT NULL, -- the agent's own id of the session
+    title         TEXT NOT NULL DEFAULT '',
+    folder        TEXT NOT NULL DEFAULT '',
+    project       TEXT NOT NULL DEFAULT '', -- folder, with a worktree replaced by its repository
+    branch        TEXT NOT NULL DEFAULT '',
+    model         TEXT NOT NULL DEFAULT '',
+    version       TEXT NOT NULL DEFAULT '',
+    forked_from   TEXT NOT NULL DEFAULT '',
+    started_at    BIGINT NOT NULL DEFAULT 0,
+    ended_at      BIGINT NOT NULL DEFAULT 0,
+    activity      BIGINT NOT NULL DEFAULT 0, -- prompts, replies and calls; with none it is not listed
+    prompts       BIGINT NOT NULL DEFAULT 0,
+    tool_calls    BIGINT NOT NULL DEFAULT 0,
+    tool_errors   BIGINT NOT NULL DEFAULT 0,
+    filed         INTEGER NOT NULL DEFAULT 0, -- 1 once a file has told of its conversation
+    pruned_before BIGINT NOT NULL DEFAULT 0,
+    UNIQUE (name, agent, host, tenant)
+);
+
+CREATE TABLE records (
+    id      INTEGER PRIMARY KEY, -- never used twice
+    change  BIGINT NOT NULL,     -- the write that last changed the row
+    session BIGINT NOT NULL,
+    kind    TEXT NOT NULL,
+    at      BIGINT NOT NULL,     -- when it began, or 0 if no source told
+    hidden  INTEGER NOT NULL,    -- 1 if it counts for nothing, and is shown nowhere
+    cost    BIGINT,              -- of a model call that has a price
+    scope   BIGINT NOT NULL,     -- with hash, the natural key
+    hash    BIGINT NOT NULL,
+    request BIGINT,              -- the hash of a model call's request id
+    file    BIGINT NOT NULL,     -- the file that it was read from, or 0
+    parser  INTEGER NOT NULL,    -- the version of the parser that read it
+    body    TEXT NOT NULL,       -- the merged event.Record as JSON, without its session
+    parts   TEXT                 -- what body was merged from, if from more than one part
+);
+CREATE UNIQUE INDEX records_by_key ON records (scope, hash);
+CREATE INDEX records_by_request ON records (request) WHERE request IS NOT NULL;
+CREATE INDEX records_by_session ON records (session, at);
+
+-- The model calls that count, summed by the quarter of an hour.
+CREATE TABLE rollups (
+    quarter     BIGINT NOT NULL,
+    session     BIGINT NOT NULL,
+    model       TEXT NOT NULL,
+    branch      TEXT NOT NULL,
+    requests    BIGINT NOT NULL,
+    measured    BIGINT NOT NULL, -- requests whose tokens are known
+    priced      BIGINT NOT NULL,
+    input       BIGINT NOT NULL,
+    cache_read  BIGINT NOT NULL,
+    cache_write BIGINT NOT NULL,
+    output      BIGINT NOT NULL,
+    reasoning   BIGINT NOT NULL,
+    cost        BIGINT NOT NULL,
+    PRIMARY KEY (quarter, session, model, branch)
+) WITHOUT ROWID;
+CREATE INDEX rollups_by_session ON rollups (session);
+
+CREATE TABLE files (
+    id          INTEGER PRIMARY KEY,
+    pass        INTEGER NOT NULL,
+    agent       TEXT NOT NULL,
+    path        TEXT NOT NULL,
+    parser      INTEGER NOT NULL,
+    size        BIGINT NOT NULL,
+    modified_ns BIGINT NOT NULL,
+    first_id    BIGINT NOT NULL, -- the file's records lie between these ids
+    last_id     BIGINT NOT NULL,
+    stale_size  BIGINT NOT NULL, -- how much an older parser had read, until as much is read again
+    state       BLOB,
+    UNIQUE (pass, agent, path)
+);
+
+-- Pruned records that their time alone would not keep out.
+CREATE TABLE tombstones (
+    scope BIGINT NOT NULL,
+    hash  BIGINT NOT NULL,
+    PRIMARY KEY (scope, hash)
+) WITHOUT ROWID;
