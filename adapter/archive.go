@@ -17,6 +17,18 @@ type Archive interface {
 	// Read reports the records of the transcript at path that follow a
 	// checkpoint, or all of them if that is nil or no longer fits the file.
 	Read(ctx context.Context, path string, checkpoint []byte, out BatchSink) error
+
+	// ParserVersion is raised whenever the parser is mended, so that the
+	// transcripts that an earlier one read are read again.
+	ParserVersion() int
+}
+
+// A UsageArchive is an [Archive] with a quicker way to what a usage report needs.
+type UsageArchive interface {
+	// ReadUsage is like Read, but reports only its model calls, which may
+	// come merged, and its session records that are not of a subagent.
+	// Its checkpoints are not for Read, nor Read's for it.
+	ReadUsage(ctx context.Context, path string, checkpoint []byte, out BatchSink) error
 }
 
 // A Transcript is one file of past sessions. It has changed if its Size or

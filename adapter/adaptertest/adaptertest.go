@@ -63,6 +63,7 @@ var checks = []struct {
 	{"ImportResumesAfterEachStep", checkResumeAfterSteps},
 	{"ImportResumesAtEachLine", checkResumeAtLines},
 	{"UnfitCheckpointReadsAll", checkUnfitCheckpoint},
+	{"UsageEqualsRead", checkUsageEqualsRead},
 	{"TurnGivesItsStatesAndEvents", checkTurn},
 	{"PermissionPromptIsWaiting", checkPermission},
 	{"InterruptedTurnIsIdle", checkInterrupt},

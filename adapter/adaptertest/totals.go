@@ -34,11 +34,16 @@ func Totals(t testing.TB, archive adapter.Archive, home string) Tally {
 }
 
 // Records reads every transcript in a home folder, and returns the records
-// unmerged. An error or a skipped line fails the test.
+// unmerged. An error or a skipped line fails the test, and so does an
+// [adapter.UsageArchive] whose two readings disagree.
 func Records(t testing.TB, archive adapter.Archive, home string) []event.Record {
 	t.Helper()
 	all := importer{archive: archive, host: NewMachine(home).Host()}
 	all.catchUp(t)
+	if quick, ok := all.usageImporter(); ok {
+		quick.catchUp(t)
+		wantSameUsage(t, quick.records, all.records)
+	}
 	return all.records
 }
 

@@ -146,3 +146,5 @@ func (a *toyAgent) Exit() error {
 	a.machine.Kill(a.pid)
 	return nil
 }
+
+func (*toy) ParserVersion() int { return 1 }

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
@@ -19,21 +17,21 @@ const syntheticModel = "<synthetic>"
 // blocks takes a line for each, with the same id and the usage so far.
 type response struct {
 	id, model, stopReason string
-	content, usage        gjson.Result
+	content, usage        value
 }
 
-func (r *response) set(key, value gjson.Result) bool {
-	switch key.Str {
+func (r *response) set(key string, v value) bool {
+	switch key {
 	case "id":
-		r.id = value.Str
+		r.id = v.str()
 	case "model":
-		r.model = value.Str
+		r.model = v.str()
 	case "stop_reason":
-		r.stopReason = value.Str
+		r.stopReason = v.str()
 	case "content":
-		r.content = value
+		r.content = v
 	case "usage":
-		r.usage = value
+		r.usage = v
 	}
 	return true
 }
@@ -41,12 +39,12 @@ func (r *response) set(key, value gjson.Result) bool {
 func (p *parser) assistant() {
 	l := &p.line
 	var r response
-	l.message.ForEach(r.set)
+	l.message.members(r.set)
 	if l.apiError {
 		p.endTurn(event.Failed, contentText(r.content))
 		return
 	}
-	if r.model == syntheticModel || !l.message.IsObject() {
+	if r.model == syntheticModel || !l.message.isObject() {
 		return
 	}
 	p.Fork.answeredIn(p.statedOrigin())
@@ -61,7 +59,10 @@ func (p *parser) assistant() {
 		p.openTurn(false)
 	}
 	p.addCall(t.Message, call)
-	p.addAdvice(t.Message, iterations)
+	p.addIterations(t.Message, call.Model, iterations)
+	if p.usageOnly {
+		return
+	}
 	replied := p.addContent(r.content)
 
 	// A stream that an error cut off also says end_turn, but still has the
@@ -89,6 +90,7 @@ func (p *parser) describeModel(call *event.ModelCall) {
 }
 
 func (p *parser) addCall(id string, call *event.ModelCall) {
+	call.Branch = strings.Clone(p.line.gitBranch())
 	start, end := p.turn().Asked, p.line.at
 	if start.IsZero() || start.After(end) {
 		start = end
@@ -96,24 +98,31 @@ func (p *parser) addCall(id string, call *event.ModelCall) {
 	p.add(event.Record{Kind: event.KindModelCall, ID: id, Start: start, End: end, Call: call})
 }
 
-// addAdvice adds the calls that the provider made to an advisor model. The
+// addIterations adds the calls that the provider made on the way, to an advisor
+// model or to compact the history, under the ids that the proxy gives them. The
 // other iterations are already part of the response's usage.
-func (p *parser) addAdvice(id string, iterations gjson.Result) {
-	n := 0
-	iterations.ForEach(func(_, iteration gjson.Result) bool {
-		if iteration.Get("type").Str == "advisor_message" {
-			n++
-			call, _ := decodeUsage(iteration)
-			call.Model, call.Purpose = textOf(iteration.Get("model")), "advisor"
-			p.addCall(id+":advisor:"+strconv.Itoa(n), call)
+func (p *parser) addIterations(id, model string, iterations value) {
+	seen := map[string]int{}
+	for iteration := range iterations.elements {
+		var purpose string
+		switch iteration.member("type").str() {
+		case "advisor_message":
+			purpose = "advisor"
+		case "compaction":
+			purpose = "compaction"
+		default:
+			continue
 		}
-		return true
-	})
+		seen[purpose]++
+		call, _ := decodeUsage(iteration)
+		call.Model, call.Purpose = cmp.Or(iteration.member("model").text(), model), purpose
+		p.addCall(id+":"+purpose+":"+strconv.Itoa(seen[purpose]), call)
+	}
 }
 
 // addContent adds a line's tool calls and text, and reports whether it has a
 // text block and no call.
-func (p *parser) addContent(content gjson.Result) bool {
+func (p *parser) addContent(content value) bool {
 	t := p.turn()
 	var texts []string
 	called := false
@@ -125,7 +134,7 @@ func (p *parser) addContent(content gjson.Result) bool {
 	eachBlock(content, func(b *block) {
 		switch b.kind {
 		case "text":
-			texts = append(texts, textOf(b.text))
+			texts = append(texts, b.text.text())
 		case "tool_use":
 			addText()
 			called = true
@@ -141,7 +150,7 @@ func (p *parser) addContent(content gjson.Result) bool {
 func (p *parser) callStarted() {
 	l := &p.line
 	if id := l.get("toolUseId").Str; !slices.Contains(p.turn().Tools, id) {
-		p.addToolCall(&block{id: id, name: l.get("name").Str, input: l.get("input")}, "")
+		p.addToolCall(&block{id: id, name: l.get("name").Str, input: value(l.get("input").Raw)}, "")
 	}
 }
 
@@ -152,7 +161,7 @@ func (p *parser) addToolCall(b *block, parent string) {
 	t, id := p.turn(), strings.Clone(b.id)
 	t.Tools = append(t.Tools, id)
 	p.add(event.Record{Kind: event.KindToolCall, ID: id, Parent: parent, Name: strings.Clone(b.name),
-		Tool: &event.ToolUse{Input: strings.Clone(b.input.Raw), Summary: toolinput.Summary(b.input.Raw)}})
+		Tool: &event.ToolUse{Input: strings.Clone(string(b.input)), Summary: toolinput.Summary(string(b.input))}})
 	switch b.name {
 	case "AskUserQuestion":
 		p.infer(event.Waiting, event.ReasonQuestion)
@@ -162,42 +171,40 @@ func (p *parser) addToolCall(b *block, parent string) {
 }
 
 // decodeUsage converts Anthropic's usage, whose buckets are already disjoint.
-func decodeUsage(usage gjson.Result) (call *event.ModelCall, iterations gjson.Result) {
+func decodeUsage(usage value) (call *event.ModelCall, iterations value) {
 	call = &event.ModelCall{Provider: "anthropic"}
-	if !usage.IsObject() {
+	if !usage.isObject() {
 		return call, iterations
 	}
 	var tokens event.Tokens
 	var write5m int64
-	count := func(value gjson.Result) int64 { return max(value.Int(), 0) }
-	usage.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
+	for key, v := range usage.members {
+		switch key {
 		case "input_tokens":
-			tokens.Input = count(value)
+			tokens.Input = v.count()
 		case "cache_read_input_tokens":
-			tokens.CacheRead = count(value)
+			tokens.CacheRead = v.count()
 		case "cache_creation_input_tokens":
-			tokens.CacheWrite = count(value)
+			tokens.CacheWrite = v.count()
 		case "cache_creation":
-			tokens.CacheWrite1h = count(value.Get("ephemeral_1h_input_tokens"))
-			write5m = count(value.Get("ephemeral_5m_input_tokens"))
+			tokens.CacheWrite1h = v.member("ephemeral_1h_input_tokens").count()
+			write5m = v.member("ephemeral_5m_input_tokens").count()
 		case "output_tokens":
-			tokens.Output = count(value)
+			tokens.Output = v.count()
 		case "output_tokens_details":
-			tokens.Reasoning = count(value.Get("thinking_tokens"))
+			tokens.Reasoning = v.member("thinking_tokens").count()
 		case "server_tool_use":
-			call.WebSearches = count(value.Get("web_search_requests"))
+			call.WebSearches = v.member("web_search_requests").count()
 		case "service_tier":
-			call.ServiceTier = textOf(value)
+			call.ServiceTier = v.text()
 		case "speed":
-			call.Speed = textOf(value)
+			call.Speed = v.text()
 		case "inference_geo":
-			call.Region = textOf(value)
+			call.Region = v.text()
 		case "iterations":
-			iterations = value
+			iterations = v
 		}
-		return true
-	})
+	}
 	tokens.CacheWrite = cmp.Or(tokens.CacheWrite, write5m+tokens.CacheWrite1h)
 	tokens.CacheWrite1h = min(tokens.CacheWrite1h, tokens.CacheWrite)
 	call.Tokens = &tokens

@@ -108,3 +108,15 @@ func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter
 func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
 	return tail.Import(ctx, path, checkpoint, func() tail.Parser { return newParser(path) }, out)
 }
+
+// ReadUsage implements [adapter.UsageArchive].
+func (*Adapter) ReadUsage(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
+	return tail.Import(ctx, path, checkpoint, func() tail.Parser {
+		p := newParser(path)
+		p.usageOnly = true
+		return p
+	}, tail.UsageOnly(out))
+}
+
+// ParserVersion implements [adapter.Archive].
+func (*Adapter) ParserVersion() int { return 1 }

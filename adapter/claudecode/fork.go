@@ -23,6 +23,29 @@ type history struct {
 	Over bool `json:"over,omitempty"`
 }
 
+// A birth tells copies that name no maker. A file may open with the queueing
+// of its own first prompt, and then all that is older was copied.
+type birth struct {
+	At time.Time `json:"at,omitzero"`
+	// Past is true from the first message that is not older.
+	Past bool `json:"past,omitempty"`
+}
+
+func (b *birth) see(l *line) {
+	switch {
+	case b.Past:
+	case l.kind == "queue-operation" && b.At.IsZero():
+		b.At = timeOf(l.get("timestamp").Str)
+	case (l.kind == "user" || l.kind == "assistant") && !b.follows(l.at):
+		*b = birth{Past: true}
+	}
+}
+
+func (b *birth) follows(at time.Time) bool { return !at.IsZero() && at.Before(b.At) }
+
+// copied reports whether the current line is another session's.
+func (p *parser) copied() bool { return p.Fork.Origin != "" || p.Birth.follows(p.line.at) }
+
 // A span is the part of a history that one session made.
 type span struct {
 	Session string    `json:"session"`
@@ -95,9 +118,9 @@ func copiedSpans(path, own string) []span {
 				unanswered = time.Time{}
 				return true
 			}
-			return l.apiError || l.message.Get("model").Str == syntheticModel
+			return l.apiError || l.message.get("model").Str == syntheticModel
 		case "user":
-			if kind, _ := l.classify(l.message.Get("content"), func(*block) {}); kind == inputPrompt && len(spans) > 0 {
+			if kind, _ := l.classify(l.message.member("content"), func(*block) {}); kind == inputPrompt && len(spans) > 0 {
 				// The fork's own prompt is the last before its request.
 				if !unanswered.IsZero() {
 					extend(spans[len(spans)-1].Session, unanswered)

@@ -24,7 +24,7 @@ type line struct {
 	sidechain, apiError, generated bool
 	person, automatic              bool
 	denied, cutShort               bool
-	message, attachment, result    gjson.Result
+	message, attachment, result    value
 }
 
 // decode walks the top level of text once, and gives up at the type of a line
@@ -36,63 +36,63 @@ func (l *line) decode(text []byte) error {
 	}
 	// A copy would be kept alive, whole, by any id cut from it.
 	l.raw = unsafe.String(unsafe.SliceData(text), len(text))
-	gjson.Parse(l.raw).ForEach(l.set)
+	value(l.raw).members(l.set)
 	if l.kind == "" {
 		return errMalformed
 	}
 	return nil
 }
 
-func (l *line) set(key, value gjson.Result) bool {
-	switch key.Str {
+func (l *line) set(key string, v value) bool {
+	switch key {
 	case "type":
-		l.kind = value.Str
+		l.kind = v.str()
 		return l.isConversation()
 	case "uuid":
-		l.uuid = value.Str
+		l.uuid = v.str()
 	case "timestamp":
-		l.at = timeOf(value)
+		l.at = timeOf(v.str())
 	case "sessionId":
-		l.session = value.Str
+		l.session = v.str()
 	case "requestSessionId":
-		l.madeIn = value.Str
+		l.madeIn = v.str()
 	case "forkedFrom":
 		if l.madeIn == "" {
-			l.madeIn = value.Get("sessionId").Str
+			l.madeIn = v.get("sessionId").Str
 		}
 	case "agentId":
-		l.agent = value.Str
+		l.agent = v.str()
 	case "isSidechain":
-		l.sidechain = value.Bool()
+		l.sidechain = v.isTrue()
 	case "cwd":
-		l.cwd = value.Str
+		l.cwd = v.str()
 	case "gitBranch":
-		l.branch = value.Str
+		l.branch = v.str()
 	case "version":
-		l.version = value.Str
+		l.version = v.str()
 	case "requestId":
-		l.requestID = value.Str
+		l.requestID = v.str()
 	case "requestedModel":
-		l.requestedModel = value.Str
+		l.requestedModel = v.str()
 	case "isApiErrorMessage":
-		l.apiError = value.Bool()
+		l.apiError = v.isTrue()
 	case "isMeta", "isCompactSummary":
-		l.generated = l.generated || value.Bool()
+		l.generated = l.generated || v.isTrue()
 	case "promptSource":
-		l.person = value.Str == "typed"
-		l.automatic = l.automatic || value.Str == "system"
+		l.person = v.str() == "typed"
+		l.automatic = l.automatic || v.str() == "system"
 	case "origin":
-		l.automatic = l.automatic || isAutomatic(value)
+		l.automatic = l.automatic || isAutomatic(v.get("kind").Str)
 	case "toolDenialKind":
-		l.denied = value.Str != ""
+		l.denied = v.str() != ""
 	case "toolCallEnded":
-		l.cutShort = value.Type != gjson.Null && value.Type != gjson.False
+		l.cutShort = v != "null" && v != "false"
 	case "message":
-		l.message = value
+		l.message = v
 	case "attachment":
-		l.attachment = value
+		l.attachment = v
 	case "toolUseResult":
-		l.result = value
+		l.result = v
 	}
 	return true
 }
@@ -103,6 +103,21 @@ func (l *line) isConversation() bool {
 		return true
 	}
 	return false
+}
+
+// gitBranch is empty for "HEAD", which is also written where there is no repository.
+func (l *line) gitBranch() string {
+	if l.branch == "HEAD" {
+		return ""
+	}
+	return l.branch
+}
+
+// opensWithResult is a quick test for a tool's result. Text cannot pass for
+// one, since the quotes in a string are escaped.
+func (l *line) opensWithResult() bool {
+	const reach = 128
+	return strings.Contains(string(l.message[:min(len(l.message), reach)]), `"type":"tool_result"`)
 }
 
 // get finds a field that only rare lines have.
@@ -116,18 +131,17 @@ func (l *line) id() string {
 	return strings.Clone(l.uuid)
 }
 
-// isAutomatic reports whether a message's origin is other than a person.
-func isAutomatic(origin gjson.Result) bool {
-	kind := origin.Get("kind").Str
+// isAutomatic reports whether the kind of a message's origin is other than a person.
+func isAutomatic(kind string) bool {
 	return kind != "" && kind != "human"
 }
 
 // timeOf is zero for a missing or unreadable time, as for anything unknown.
-func timeOf(value gjson.Result) time.Time {
-	if value.Str == "" {
+func timeOf(text string) time.Time {
+	if text == "" {
 		return time.Time{}
 	}
-	at, _ := time.Parse(time.RFC3339Nano, value.Str)
+	at, _ := time.Parse(time.RFC3339Nano, text)
 	return at.UTC()
 }
 
@@ -143,51 +157,50 @@ func textOf(value gjson.Result) string {
 type block struct {
 	kind, id, name    string
 	failed            bool
-	text, input, body gjson.Result
+	text, input, body value
 }
 
 // eachBlock visits a message's content, where a plain string is one text block.
-func eachBlock(content gjson.Result, visit func(b *block)) {
-	if content.Type == gjson.String {
+func eachBlock(content value, visit func(b *block)) {
+	if content.isString() {
 		visit(&block{kind: "text", text: content})
 		return
 	}
 	var b block
-	content.ForEach(func(_, element gjson.Result) bool {
+	for element := range content.elements {
 		b = block{}
-		element.ForEach(b.set)
+		element.members(b.set)
 		visit(&b)
-		return true
-	})
+	}
 }
 
-func (b *block) set(key, value gjson.Result) bool {
-	switch key.Str {
+func (b *block) set(key string, v value) bool {
+	switch key {
 	case "type":
-		b.kind = value.Str
+		b.kind = v.str()
 		return b.kind != "thinking" && b.kind != "image"
 	case "id", "tool_use_id":
-		b.id = value.Str
+		b.id = v.str()
 	case "name":
-		b.name = value.Str
+		b.name = v.str()
 	case "is_error":
-		b.failed = value.Bool()
+		b.failed = v.isTrue()
 	case "text":
-		b.text = value
+		b.text = v
 	case "input":
-		b.input = value
+		b.input = v
 	case "content":
-		b.body = value
+		b.body = v
 	}
 	return true
 }
 
 // contentText joins the text blocks of content.
-func contentText(content gjson.Result) string {
+func contentText(content value) string {
 	var texts []string
 	eachBlock(content, func(b *block) {
 		if b.kind == "text" {
-			texts = append(texts, textOf(b.text))
+			texts = append(texts, b.text.text())
 		}
 	})
 	return strings.Join(texts, "\n")

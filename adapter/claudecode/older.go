@@ -163,7 +163,7 @@ func readHead(path string) head {
 		if l.kind == "user" {
 			h.version = strings.Clone(l.version)
 			h.headless = strings.HasPrefix(l.get("entrypoint").Str, "sdk")
-			h.cleared = strings.HasPrefix(l.message.Get("content").Str, "<command-name>/clear<")
+			h.cleared = strings.HasPrefix(l.message.get("content").Str, "<command-name>/clear<")
 		}
 		n++
 		return !h.cleared && l.kind != "assistant" && n < headLines

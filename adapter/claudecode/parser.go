@@ -29,6 +29,9 @@ type parser struct {
 	Turn   turn    `json:"turn,omitzero"`
 	Inline turn    `json:"inline,omitzero"`
 	Fork   history `json:"fork,omitzero"`
+	Birth  birth   `json:"birth,omitzero"`
+	// Latest is the time of the session's latest own line that has one.
+	Latest time.Time `json:"latest,omitzero"`
 
 	path string
 	// subagent is set for a subagent's own file.
@@ -36,6 +39,8 @@ type parser struct {
 	// endsSubagents adds what a parent hears of its subagents' ends, which
 	// mostly repeats what their own files say.
 	endsSubagents bool
+	// usageOnly passes over what bears on no model call or root session record.
+	usageOnly bool
 
 	line    line
 	records []event.Record
@@ -85,8 +90,12 @@ func (p *parser) Parse(text []byte, records []event.Record) ([]event.Record, err
 	if p.Session == "" {
 		p.Session = textOf(l.get("sessionId"))
 	}
+	p.Birth.see(l)
 	if l.isConversation() {
 		p.conversation()
+		if l.at.After(p.Latest) && !p.copied() {
+			p.Latest = l.at
+		}
 	} else {
 		p.bookkeeping()
 	}
@@ -113,7 +122,7 @@ func (p *parser) bookkeeping() {
 	switch l.kind {
 	case "api-request":
 		p.Fork = history{Over: true} // requests are never copied
-		if at := timeOf(l.get("timestamp")); !at.IsZero() {
+		if at := timeOf(value(l.raw).member("timestamp").str()); !at.IsZero() {
 			p.Turn.Asked = at
 		}
 	case "ai-title":
@@ -160,7 +169,7 @@ func (p *parser) turn() *turn {
 // add appends a fact of the current line.
 func (p *parser) add(r event.Record) {
 	r.Session = event.Session{Agent: Type, ID: cmp.Or(p.Fork.Origin, p.Session)}
-	r.Copied = p.Fork.Origin != ""
+	r.Copied = p.copied()
 	r.Subagent = cmp.Or(r.Subagent, p.speaker())
 	r.Source = event.SourceFile
 	if r.Start.IsZero() && r.End.IsZero() {
@@ -191,7 +200,7 @@ func (p *parser) endTurn(outcome event.Outcome, text string) {
 }
 
 func (p *parser) infer(state event.State, reason event.Reason) {
-	if p.Fork.Origin == "" {
+	if !p.copied() {
 		p.add(event.Record{Kind: event.KindStatus, Status: &event.Status{State: state, Reason: reason}})
 	}
 }
@@ -199,5 +208,10 @@ func (p *parser) infer(state event.State, reason event.Reason) {
 func (p *parser) setTitle(title gjson.Result) {
 	info := p.Info
 	info.Title = cmp.Or(title.Str, info.Title)
+	// A title's line has no time. It gets one that keeps titles in their order.
+	if info != p.Info && !p.Latest.IsZero() {
+		p.Latest = p.Latest.Add(time.Millisecond)
+		p.line.at = p.Latest
+	}
 	p.describe(info)
 }

@@ -27,7 +27,7 @@ func (p *parser) describe(info event.SessionInfo) {
 	}
 	p.Info = info
 	r := sessionRecord(p.Session, p.Info)
-	if p.Fork.Origin == "" {
+	if !p.copied() {
 		r.Start = p.line.at
 	}
 	p.records = append(p.records, r)
@@ -43,9 +43,7 @@ func (p *parser) surroundings() event.SessionInfo {
 	info.Project = cmp.Or(info.Project, l.cwd) // later lines follow the shell's cd
 	info.Version = cmp.Or(l.version, info.Version)
 	info.ForkedFrom = cmp.Or(p.Fork.Origin, info.ForkedFrom)
-	if l.branch != "HEAD" { // also written where there is no repository
-		info.Branch = cmp.Or(l.branch, info.Branch)
-	}
+	info.Branch = cmp.Or(l.gitBranch(), info.Branch)
 	return info
 }
 

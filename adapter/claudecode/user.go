@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
@@ -28,7 +26,7 @@ const (
 
 // classify reads the content of a user line or of a queued command, and hands
 // any tool results in it to result.
-func (l *line) classify(content gjson.Result, result func(*block)) (input, string) {
+func (l *line) classify(content value, result func(*block)) (input, string) {
 	var texts []string
 	var results, images bool
 	eachBlock(content, func(b *block) {
@@ -38,8 +36,8 @@ func (l *line) classify(content gjson.Result, result func(*block)) (input, strin
 			result(b)
 		case b.kind != "text":
 			images = true
-		case !content.IsArray() || !hasPrefix(b.text.Str, "<system-reminder>", "<ide_"):
-			texts = append(texts, textOf(b.text))
+		case !content.isArray() || !hasPrefix(b.text.str(), "<system-reminder>", "<ide_"):
+			texts = append(texts, b.text.text())
 		}
 	})
 	text := strings.Join(texts, "\n")
@@ -66,23 +64,26 @@ func (p *parser) user() {
 		p.Fork.Origin = origin
 	}
 	p.turn().Asked = l.at
-	p.addInput(l.classify(l.message.Get("content"), p.addToolResult))
+	if p.usageOnly && l.opensWithResult() {
+		return
+	}
+	p.addInput(l.classify(l.message.member("content"), p.addToolResult))
 }
 
 func (p *parser) attachment() {
 	l := &p.line
-	switch l.attachment.Get("type").Str {
+	switch l.attachment.get("type").Str {
 	case "model":
 		info := p.surroundings()
 		info.Model = "" // the user's choice replaces all that was known of the window
-		if name := l.attachment.Get("identity.modelId").Str; name != "" {
+		if name := l.attachment.get("identity.modelId").Str; name != "" {
 			p.describe(withModel(info, name, 0))
 		}
 	case "queued_command": // what arrived in the middle of a turn
-		mode := l.attachment.Get("commandMode").Str
-		l.automatic = (mode != "" && mode != "prompt") || isAutomatic(l.attachment.Get("origin"))
-		l.generated = l.attachment.Get("isMeta").Bool()
-		p.addInput(l.classify(l.attachment.Get("prompt"), func(*block) {}))
+		mode := l.attachment.get("commandMode").Str
+		l.automatic = (mode != "" && mode != "prompt") || isAutomatic(l.attachment.get("origin.kind").Str)
+		l.generated = l.attachment.get("isMeta").Bool()
+		p.addInput(l.classify(l.attachment.member("prompt"), func(*block) {}))
 	}
 }
 
@@ -121,7 +122,7 @@ func (p *parser) addToolResult(b *block) {
 	outcome := event.Succeeded
 	switch {
 	case !b.failed:
-		if ranToSuccess(l.result) {
+		if ranToSuccess(string(l.result)) {
 			tool.ExitCode = new(0)
 		}
 	case l.cutShort, strings.HasPrefix(tool.Output, interruptMarker):
@@ -131,18 +132,18 @@ func (p *parser) addToolResult(b *block) {
 	default:
 		outcome, tool.ExitCode = event.Failed, exitCode(tool.Output)
 	}
-	if p.endsSubagents && strings.Contains(l.result.Raw, `"agentId"`) {
-		p.endSubagent(l.result.Get("agentId").Str, l.result.Get("status").Str)
+	if p.endsSubagents && strings.Contains(string(l.result), `"agentId"`) {
+		p.endSubagent(l.result.get("agentId").Str, l.result.get("status").Str)
 	}
 	p.add(event.Record{Kind: event.KindToolCall, ID: strings.Clone(b.id), End: l.at, Outcome: outcome, Tool: tool})
 }
 
 // ranToSuccess reports whether result is that of a shell command that exited
 // with 0: not one left in the background, nor one whose other code was excused.
-func ranToSuccess(result gjson.Result) bool {
-	return strings.HasPrefix(result.Raw, `{"stdout"`) &&
-		!strings.Contains(result.Raw, `backgroundTaskId":`) &&
-		!strings.Contains(result.Raw, `returnCodeInterpretation":`)
+func ranToSuccess(result string) bool {
+	return strings.HasPrefix(result, `{"stdout"`) &&
+		!strings.Contains(result, `backgroundTaskId":`) &&
+		!strings.Contains(result, `returnCodeInterpretation":`)
 }
 
 func exitCode(output string) *int {

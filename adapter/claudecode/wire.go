@@ -89,9 +89,9 @@ func lastText(messages gjson.Result) string {
 	}
 	content := newest.Get("content")
 	text := content.Str
-	eachBlock(content, func(b *block) {
+	eachBlock(value(content.Raw), func(b *block) {
 		if b.kind == "text" {
-			text = b.text.Str
+			text = b.text.str()
 		}
 	})
 	return strings.TrimSpace(text)

@@ -9,6 +9,7 @@ package codex
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -82,7 +83,7 @@ func (a *Adapter) roots(host adapter.Host) []string {
 	return roots
 }
 
-// Transcripts lists every rollout, archived and compressed ones included.
+// Transcripts lists every rollout, archived and compressed ones included, and the titles.
 func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter.Transcript, error) {
 	var transcripts []adapter.Transcript
 	var failures error
@@ -97,11 +98,30 @@ func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter
 				transcripts = append(transcripts, adapter.Transcript(file))
 			}
 		}
+		titles := filepath.Join(root, titlesFile)
+		if info, err := os.Stat(titles); err == nil && info.Mode().IsRegular() {
+			transcripts = append(transcripts, adapter.Transcript{Path: titles, Size: info.Size(), ModTime: info.ModTime()})
+		}
 	}
 	return transcripts, failures
 }
 
-// Read reports the records of a rollout that follow the checkpoint.
+// Read reports the records of a rollout, or of the titles, that follow the checkpoint.
 func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
-	return tail.Import(ctx, path, checkpoint, newParser, out)
+	return tail.Import(ctx, path, checkpoint, parserFor(path, false), out)
 }
+
+// ReadUsage implements [adapter.UsageArchive].
+func (*Adapter) ReadUsage(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
+	return tail.Import(ctx, path, checkpoint, parserFor(path, true), tail.UsageOnly(out))
+}
+
+func parserFor(path string, usageOnly bool) func() tail.Parser {
+	if filepath.Base(path) == titlesFile {
+		return func() tail.Parser { return new(titleParser) }
+	}
+	return func() tail.Parser { return &parser{usageOnly: usageOnly} }
+}
+
+// ParserVersion implements [adapter.Archive].
+func (*Adapter) ParserVersion() int { return 1 }

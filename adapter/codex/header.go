@@ -16,6 +16,7 @@ type header struct {
 	// Root is the session that the thread belongs to: its own, unless it is a subagent.
 	Root     string `json:"root"`
 	Project  string `json:"project,omitempty"`
+	Branch   string `json:"branch,omitempty"`
 	Provider string `json:"provider,omitempty"`
 	// Source is "exec", "cli", "vscode" for any app server, or empty.
 	Source     string `json:"source,omitempty"`
@@ -40,6 +41,7 @@ func (p *parser) sessionMeta(meta gjson.Result) {
 	p.Header = header{
 		Thread: thread, Root: thread,
 		Project:    field(meta, "cwd"),
+		Branch:     field(meta, "git.branch"),
 		Provider:   cmp.Or(field(meta, "model_provider"), "openai"),
 		Source:     field(meta, "source"),
 		Originator: field(meta, "originator"),
@@ -62,7 +64,7 @@ func (p *parser) sessionMeta(meta gjson.Result) {
 	}
 	if !p.Header.isSubagent() {
 		p.describe(event.SessionInfo{
-			Project: p.Header.Project, Branch: field(meta, "git.branch"),
+			Project: p.Header.Project, Branch: p.Header.Branch,
 			Version: field(meta, "cli_version"), ForkedFrom: forkedFrom,
 		})
 		return

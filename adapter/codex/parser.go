@@ -39,8 +39,12 @@ type parser struct {
 	// the number of records so far.
 	Now     time.Time `json:"now,omitzero"`
 	Emitted int       `json:"emitted,omitempty"`
+	// Calls is the number of model calls that were given an id.
+	Calls int `json:"calls,omitempty"`
 
-	records []event.Record
+	// usageOnly passes over what bears on no model call or root session record.
+	usageOnly bool
+	records   []event.Record
 }
 
 func newParser() tail.Parser { return new(parser) }
@@ -61,7 +65,7 @@ func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, err
 		kind = "session_meta"
 	}
 	handle := p.handler(kind)
-	if handle == nil {
+	if handle == nil || (p.usageOnly && !p.Past.Open && isContent(kind)) {
 		return records, nil
 	}
 	if !gjson.ValidBytes(line) {
@@ -85,6 +89,11 @@ func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, err
 	}
 	p.Turn.LastSeen = before
 	return p.collect(records, func() { handle(p, payload) }), nil
+}
+
+// isContent reports whether a kind of line holds only messages or tools' work.
+func isContent(kind string) bool {
+	return strings.HasPrefix(kind, "response_item/") || kind == "event_msg/item_completed" || strings.HasSuffix(kind, "_end")
 }
 
 // handler returns nil for the many kinds of line that tell amp nothing.
@@ -147,7 +156,8 @@ func (p *parser) collect(records []event.Record, step func()) []event.Record {
 // emit completes r with whose it is and, unless it says so itself, when.
 func (p *parser) emit(r event.Record) {
 	r.Session, r.Source = session(p.Header.Root), event.SourceFile
-	if r.Subagent == "" && p.Header.isSubagent() {
+	// No person writes the prompts of a helper, even of one with no parent.
+	if r.Subagent == "" && (p.Header.isSubagent() || p.Header.Helper && r.Kind == event.KindPrompt) {
 		r.Subagent = p.Header.Thread
 	}
 	if r.Start.IsZero() {

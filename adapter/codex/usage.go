@@ -2,6 +2,7 @@ package codex
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -75,8 +76,13 @@ func (p *parser) tokenCount(count gjson.Result) {
 
 func (p *parser) modelCall(id string, call *event.ModelCall) {
 	call.Provider, call.Model = p.Header.Provider, cmp.Or(call.Model, p.Model)
-	call.LocalID = id == ""
-	p.emit(event.Record{Kind: event.KindModelCall, ID: p.idOr(id), End: p.Now, Outcome: event.Succeeded, Call: call})
+	call.Branch, call.LocalID = p.Header.Branch, id == ""
+	if call.LocalID {
+		// Unlike idOr's, this id does not depend on the lines that usageOnly passes over.
+		p.Calls++
+		id = fmt.Sprintf("%s-%d-%d", p.Header.Thread, p.Now.UnixMilli(), p.Calls)
+	}
+	p.emit(event.Record{Kind: event.KindModelCall, ID: id, End: p.Now, Outcome: event.Succeeded, Call: call})
 }
 
 func (p *parser) compacted(compaction gjson.Result) {

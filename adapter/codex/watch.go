@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
@@ -168,7 +166,7 @@ func (w *watcher) paths() []string {
 	return slices.Sorted(maps.Keys(paths))
 }
 
-func (w *watcher) titlesPath() string { return filepath.Join(w.target.root, "session_index.jsonl") }
+func (w *watcher) titlesPath() string { return filepath.Join(w.target.root, titlesFile) }
 
 // Emit passes on a parser's records as the instance's own.
 func (w *watcher) Emit(records ...event.Record) {
@@ -185,16 +183,3 @@ func (w *watcher) Emit(records ...event.Record) {
 }
 
 func (w *watcher) Skip(path string, err error) { w.out.Skip(path, err) }
-
-// A titleParser reads one thread's names from the index that all threads share.
-type titleParser struct{ Thread string }
-
-func (p *titleParser) Parse(line []byte, records []event.Record) ([]event.Record, error) {
-	if gjson.GetBytes(line, "id").Str != p.Thread {
-		return records, nil
-	}
-	return append(records, event.Record{
-		Kind: event.KindSession, Source: event.SourceFile, Start: gjson.GetBytes(line, "updated_at").Time(),
-		Info: &event.SessionInfo{Title: gjson.GetBytes(line, "thread_name").Str},
-	}), nil
-}

@@ -19,6 +19,8 @@ const chunkSize = 256 << 10
 
 var errTooLong = fmt.Errorf("longer than the limit of %d MB", MaxLine>>20)
 
+var errBareCR = errors.New("its records end in a carriage return with no line feed")
+
 // A Parser turns the lines of one file into records. It is a pointer to a
 // struct, and a checkpoint holds what encoding/json keeps of it.
 type Parser interface {
@@ -107,7 +109,9 @@ func (r *reader) parseLines(lines []byte) {
 // The position stays before it.
 func (r *reader) parseEarly(line []byte) {
 	text := bytes.TrimSpace(trimLine(line))
-	if bytes.HasSuffix(text, []byte("}")) && !r.parsedEarly(line) && json.Valid(text) {
+	if hasBareCR(text) {
+		r.skipped(errBareCR)
+	} else if bytes.HasSuffix(text, []byte("}")) && !r.parsedEarly(line) && json.Valid(text) {
 		r.parse(line)
 		r.early = span{From: r.offset()}
 		r.early.extend(line)
@@ -120,6 +124,10 @@ func (r *reader) parsedEarly(line []byte) bool {
 
 func (r *reader) parse(line []byte) {
 	if line = trimLine(line); isBlank(line) {
+		return
+	}
+	if hasBareCR(line) {
+		r.skipped(errBareCR)
 		return
 	}
 	defer func() {
@@ -149,6 +157,12 @@ func trimLine(line []byte) []byte {
 	line = bytes.TrimSuffix(line, []byte("\n"))
 	line = bytes.TrimSuffix(line, []byte("\r"))
 	return bytes.TrimPrefix(line, []byte("\uFEFF"))
+}
+
+// hasBareCR reports whether line is several objects with only a CR between them.
+func hasBareCR(line []byte) bool {
+	first := bytes.IndexByte(line, '\r')
+	return first > 0 && bytes.Contains(line[first-1:], []byte("}\r{"))
 }
 
 func isBlank(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 }
