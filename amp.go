@@ -100,13 +100,14 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 
 func (m *Monitor) newPipeline() *pipeline.Pipeline {
 	options := pipeline.Options{
-		Bus:       m.bus,
-		HideText:  m.cfg.Privacy.Feed == "none",
-		Processes: m.host.Processes,
-		Rescan:    m.rescan,
-		Price:     m.cost,
-		Privacy:   m.cfg.Privacy.Store,
-		Archived:  m.archived(),
+		Bus:           m.bus,
+		HideText:      m.cfg.Privacy.Feed == "none",
+		Processes:     m.host.Processes,
+		Rescan:        m.rescan,
+		Price:         m.cost,
+		PricesVersion: m.prices.Version,
+		Privacy:       m.cfg.Privacy.Store,
+		Archived:      m.archived(),
 	}
 	if m.keeper != nil {
 		options.History = m.keeper

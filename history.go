@@ -49,7 +49,6 @@ func (m *Monitor) noteUnpriced(model string) {
 }
 
 func (m *Monitor) pricesChanged() {
-	m.pipeline.Reprice()
 	if m.keeper != nil {
 		m.keeper.PricesChanged()
 	}

@@ -30,7 +30,7 @@ func costOf(u event.Usage) string { return fmt.Sprint(dollars(u.CostUSD), " ", u
 
 func TestUnpricedCallIsNeverZeroAndIsPricedOnceItCanBe(t *testing.T) {
 	models := dollarAToken{"m": true}
-	withOptions(t, pipeline.Options{Price: models.cost}, func(r *rig) {
+	withOptions(t, pipeline.Options{Price: models.cost, PricesVersion: func() string { return fmt.Sprint(len(models)) }}, func(r *rig) {
 		newer := changed(func(r *event.Record) { r.Call.Model = "newer" }, usage("1", 2), usage("1", 30))
 		r.start(1).Emit(newer[0], newer[1], usage("2", 100), usage("2", 400))
 		var got []string
@@ -39,7 +39,6 @@ func TestUnpricedCallIsNeverZeroAndIsPricedOnceItCanBe(t *testing.T) {
 		}
 		got = append(got, costOf(r.instance(1).Stats.Usage), dollars(r.instance(1).Stats.BurnUSDPerHour))
 		models["newer"] = true
-		r.Reprice()
 		got = append(got, costOf(r.instance(1).Stats.Usage), costOf(r.Snapshot().Summary.Usage))
 		if want := "null false, null false, 100 true, 300 true, 400 false, null, 430 true, 430 true"; strings.Join(got, ", ") != want {
 			r.t.Errorf("costs:\n got %s\nwant %s", strings.Join(got, ", "), want)

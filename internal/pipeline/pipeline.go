@@ -37,8 +37,9 @@ type Options struct {
 	// Rescan returns once discovery has looked for an agent type again. Both may be nil.
 	Processes adapter.ProcessTable
 	Rescan    func(agentType string)
-	// Price is nil if no call has a price.
-	Price track.Pricer
+	// Price is nil if no call has a price. PricesVersion changes when a price does.
+	Price         track.Pricer
+	PricesVersion func() string
 
 	// History is nil if nothing is stored. Privacy is as for [ForStore], and
 	// Archived lists the agent types whose files History imports by itself.
@@ -49,17 +50,19 @@ type Options struct {
 
 // A Pipeline is safe for concurrent use. Records from before it was made are replays.
 type Pipeline struct {
-	bus       *bus.Bus
-	preview   previewer
-	history   History
-	privacy   string
-	archived  []string
-	skips     skips
-	processes adapter.ProcessTable
-	rescan    func(agentType string)
+	bus           *bus.Bus
+	preview       previewer
+	pricesVersion func() string
+	history       History
+	privacy       string
+	archived      []string
+	skips         skips
+	processes     adapter.ProcessTable
+	rescan        func(agentType string)
 
-	mu      sync.Mutex
-	tracker *track.Tracker
+	mu         sync.Mutex
+	tracker    *track.Tracker
+	pricedWith string
 	// streams is by published id, and found by the id that discovery knows.
 	streams, found map[string]*stream
 	byOrigin       map[adapter.Origin]*stream
@@ -78,24 +81,28 @@ func New(o Options) *Pipeline {
 	if o.Price == nil {
 		o.Price = func(event.ModelCall, time.Time) (price.Cost, bool) { return 0, false }
 	}
+	if o.PricesVersion == nil {
+		o.PricesVersion = func() string { return "" }
+	}
 	preview := shortPreviews
 	if o.HideText {
 		preview = previewer{}
 	}
 	return &Pipeline{
-		bus:       o.Bus,
-		preview:   preview,
-		tracker:   track.New(time.Now(), o.Price, func(e event.Event) { o.Bus.Publish(e) }),
-		streams:   map[string]*stream{},
-		bySession: map[event.Session][]*stream{},
-		departed:  map[string]departure{},
-		found:     map[string]*stream{},
-		byOrigin:  map[adapter.Origin]*stream{},
-		history:   o.History,
-		privacy:   o.Privacy,
-		archived:  o.Archived,
-		processes: o.Processes,
-		rescan:    o.Rescan,
+		bus:           o.Bus,
+		preview:       preview,
+		tracker:       track.New(time.Now(), o.Price, func(e event.Event) { o.Bus.Publish(e) }),
+		streams:       map[string]*stream{},
+		bySession:     map[event.Session][]*stream{},
+		departed:      map[string]departure{},
+		found:         map[string]*stream{},
+		byOrigin:      map[adapter.Origin]*stream{},
+		pricesVersion: o.PricesVersion,
+		history:       o.History,
+		privacy:       o.Privacy,
+		archived:      o.Archived,
+		processes:     o.Processes,
+		rescan:        o.Rescan,
 	}
 }
 
@@ -196,6 +203,7 @@ func (p *Pipeline) AwaitAnnounced(ctx context.Context) {
 func (p *Pipeline) Snapshot() event.Snapshot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.reprice()
 	snapshot := p.tracker.Snapshot(time.Now())
 	snapshot.Seq = p.bus.Seq()
 	return snapshot
@@ -205,14 +213,16 @@ func (p *Pipeline) Snapshot() event.Snapshot {
 func (p *Pipeline) Instance(id string) (event.Instance, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.reprice()
 	return p.tracker.Instance(id, time.Now())
 }
 
-// Reprice gives running instances the cost of calls that have since got a price.
-func (p *Pipeline) Reprice() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.tracker.Reprice()
+// reprice gives instances the cost of calls that have since got a price.
+func (p *Pipeline) reprice() {
+	if version := p.pricesVersion(); version != p.pricedWith {
+		p.pricedWith = version
+		p.tracker.Reprice()
+	}
 }
 
 // Diagnose tells of the input that was skipped.
