@@ -1,0 +1,92 @@
+package keeper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/history"
+)
+
+// Diagnose tells where history is, what it lacks and why. It imports nothing,
+// and makes no history where there is none.
+func (k *Keeper) Diagnose(ctx context.Context) []adapter.Finding {
+	var findings []adapter.Finding
+	tell := func(problem bool, message, advice string) {
+		findings = append(findings, adapter.Finding{Subject: "history", Problem: problem, Message: message, Advice: advice})
+	}
+	r := k.health.read()
+
+	path := k.database.path()
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		tell(false, "none yet: it will be in "+path, "")
+	case err != nil:
+		r.faults[opening] = err
+	default:
+		tell(false, fmt.Sprintf("%s, %.1f MB", path, float64(info.Size())/1e6), "")
+		if r.faults[opening] == nil && !k.database.isOpen() {
+			r.faults[opening] = k.probe(ctx)
+		}
+	}
+	if p := r.progress; p.Importing && p.Files > 0 {
+		tell(false, fmt.Sprintf("importing %s: %d of %d files", p.Depth, p.FilesDone, p.Files), "")
+	}
+
+	// The steps share one database, so the first fault is the cause of the others.
+	for _, err := range r.faults[:pricing] {
+		if err != nil {
+			tell(true, "not up to date: "+err.Error(), advise(err))
+			break
+		}
+	}
+	if err := r.faults[pricing]; err != nil {
+		tell(true, "some prices are not in use: "+err.Error(), "Mend that file. Stored calls are then priced again.")
+	}
+	for _, unread := range r.unread {
+		tell(true, unread, "Totals lack what is in them. amp reads them once it can.")
+	}
+	if r.skipped > 0 {
+		tell(false, fmt.Sprintf("%d unreadable lines were passed over, the last in %s", r.skipped, r.lastSkip), "")
+	}
+	if _, dropped := k.queue.peek(); dropped > 0 {
+		tell(true, fmt.Sprintf("%d records were dropped while history could not take them", dropped),
+			"Totals lack the calls among them that no agent's file holds.")
+	}
+	return findings
+}
+
+// probe reports whether an existing history opens, and leaves it closed.
+func (k *Keeper) probe(ctx context.Context) error {
+	d := database{dir: k.database.dir}
+	_, err := d.open(ctx, history.Options{Path: d.path(), Prices: k.options.Prices, Log: k.log})
+	if errors.Is(err, errBusy) {
+		return nil // its holder has opened it
+	}
+	return errors.Join(err, d.close())
+}
+
+func advise(err error) string {
+	switch {
+	case errors.Is(err, history.ErrNewerSchema):
+		return "Upgrade amp. The file has not been changed."
+	case errors.Is(err, history.ErrDamaged):
+		return "Move " + databaseFile + " and any -wal and -shm files beside it out of the data folder, and keep them. " +
+			"amp then imports again the transcripts that are still on disk."
+	case errors.Is(err, errBusy):
+		return "Let that process finish, or stop it."
+	default:
+		return "See that the data folder can be written and its disk has free space. Nothing was deleted, and amp catches up once it can."
+	}
+}
+
+// explain gives a caller the cause, and what to do about it.
+func explain(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errClosed) {
+		return err
+	}
+	return fmt.Errorf("history is not up to date: %w. %s", err, advise(err))
+}
