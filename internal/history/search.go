@@ -1,6 +1,12 @@
 package history
 
 import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/tidwall/gjson"
+
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
@@ -10,7 +16,8 @@ type SearchQuery struct {
 	// Text is words and quoted phrases, of which a hit has all.
 	Text string
 	// Kind is empty for any.
-	Kind   event.Kind
+	Kind event.Kind
+	// Limit is 0 for all.
 	Limit  int
 	Cursor string
 }
@@ -41,4 +48,77 @@ type Hit struct {
 type Match struct {
 	Start int `json:"start"`
 	End   int `json:"end"`
+}
+
+// Search finds records among those that [Store.Index] has reached.
+//
+// The index only names the records that have the query's words. Their text
+// decides, so that punctuation and the order of words count too.
+func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
+	page, terms := SearchPage{Hits: []Hit{}}, parseTerms(q.Text)
+	where, err := q.candidates(terms)
+	if err != nil || len(terms) == 0 {
+		return page, err
+	}
+	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
+		// Bodies are read apart, so that only ids are sorted.
+		read, err := tx.PrepareContext(ctx, "SELECT r.kind, s.name, s.agent, s.project, r.body FROM "+recordTables+" WHERE r.id = ?")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = read.Close() }()
+		var last place
+		query := "SELECT r.at, r.id FROM " + recordTables + " WHERE " + where.sql() + " ORDER BY r.at DESC, r.id DESC"
+		return eachRow(ctx, tx, query, where.args, func(rows *sql.Rows) error {
+			var here place
+			if err := rows.Scan(&here.at, &here.id); err != nil {
+				return err
+			}
+			hit, found, err := readHit(context.WithoutCancel(ctx), read, here, terms)
+			if !found {
+				return err
+			}
+			if q.Limit > 0 && len(page.Hits) == q.Limit {
+				page.Next = last.cursor()
+				return errPageFull
+			}
+			page.Hits, last = append(page.Hits, hit), here
+			return nil
+		})
+	})
+	if errors.Is(err, errPageFull) {
+		err = nil
+	}
+	return page, failed("search", err)
+}
+
+// candidates returns the conditions on recordTables that SQL can check.
+func (q SearchQuery) candidates(terms []term) (clause, error) {
+	c := q.onWholeSessions()
+	since, until := q.span()
+	c.and(searchable+" AND r.hidden = 0 AND r.at >= ? AND r.at < ?", since, until)
+	if q.Kind != "" {
+		c.and("r.kind = ?", string(q.Kind))
+	}
+	if words := indexQuery(terms); words != "" {
+		c.and("r.id IN (SELECT rowid FROM search WHERE search MATCH ?)", words)
+	}
+	if q.Cursor == "" {
+		return c, nil
+	}
+	last, err := parsePlace(q.Cursor)
+	c.and("(r.at, r.id) < (?, ?)", last.at, last.id)
+	return c, err
+}
+
+func readHit(ctx context.Context, read *sql.Stmt, p place, terms []term) (hit Hit, found bool, err error) {
+	var body []byte
+	if err := read.QueryRowContext(ctx, p.id).Scan(&hit.Kind, &hit.Session, &hit.Agent, &hit.Project, &body); err != nil {
+		return hit, false, err
+	}
+	if hit.Snippet, hit.Matches, found = excerpt(searchedText(hit.Kind, body), terms); found {
+		fields := gjson.GetManyBytes(body, "id", "name", "subagent")
+		hit.ID, hit.Name, hit.Subagent, hit.Time = fields[0].Str, fields[1].Str, fields[2].Str, event.Millis(p.at)
+	}
+	return hit, found, nil
 }

@@ -117,3 +117,18 @@ func endsWithLetter(folded string) bool {
 	r, _ := utf8.DecodeLastRuneInString(folded)
 	return classOf(r) == letter
 }
+
+// distinctWords returns each word of text once, folded, with spaces between.
+// It uses seen as scratch space.
+func distinctWords(text string, seen map[string]bool) string {
+	clear(seen)
+	var list strings.Builder
+	for word := range words(fold(norm.NFC.String(text))) {
+		if !seen[word] {
+			seen[word] = true
+			list.WriteString(word)
+			list.WriteByte(' ')
+		}
+	}
+	return list.String()
+}

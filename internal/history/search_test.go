@@ -1,0 +1,92 @@
+package history
+
+import (
+	"database/sql"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+func openForSearch(t *testing.T, path string, texts ...string) *Store {
+	s, err := Open(t.Context(), Options{Path: path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	var batch Batch
+	for i, text := range texts {
+		batch.Records = append(batch.Records, event.Record{
+			Kind: event.KindPrompt, ID: "p", Session: event.Session{Agent: "tester", ID: fmt.Sprint("s", i)}, Start: time.Unix(1e9, 0), Text: text,
+		})
+	}
+	if err := s.Write(t.Context(), batch); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func indexEverything(t *testing.T, s *Store) {
+	for left, err := true, error(nil); left; {
+		if left, err = s.Index(t.Context(), 100); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestIndexResumesInBoundedStepsAfterReopening(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history.db")
+	_ = openForSearch(t, path, "word", "word", "word", "word", "word").Close()
+	for _, want := range []int{2, 4, 5, 5} {
+		s := openForSearch(t, path)
+		left, err := s.Index(t.Context(), 2)
+		page, searchErr := s.Search(t.Context(), SearchQuery{Text: "word"})
+		if err != nil || searchErr != nil || len(page.Hits) != want || left != (want < 5) {
+			t.Fatalf("%d hits, left %t (%v, %v); want %d", len(page.Hits), left, err, searchErr, want)
+		}
+		_ = s.Close()
+	}
+}
+
+func TestPrunedWordsLeaveTheIndexPages(t *testing.T) {
+	texts := append(strings.Fields(strings.Repeat("common ", 50)), "zanzibar")
+	s := openForSearch(t, filepath.Join(t.TempDir(), "history.db"), texts...)
+	readable := func() (found bool) {
+		indexEverything(t, s)
+		if err := eachRow(t.Context(), s.reader, "SELECT 1 FROM search_data WHERE instr(block, CAST('anzibar' AS BLOB))", nil, func(*sql.Rows) error {
+			found = true
+			return nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+		return found
+	}
+	before := readable()
+	if _, err := s.Prune(t.Context(), PruneQuery{Session: "s50"}); err != nil {
+		t.Fatal(err)
+	}
+	if after := readable(); !before || after {
+		t.Errorf("readable before pruning: %t, after: %t", before, after)
+	}
+}
+
+func FuzzAnyTextFindsItself(f *testing.F) {
+	for _, seed := range []string{`"a b" "`, `a"b* (c OR -d) ^e:f`, "ǅ ﬁ ½ ㍿ İ", "\xff\u0301 ก็", `" "`, "**bold** ...", "＂x＂ ¨"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		terms := parseTerms(text)
+		if _, _, found := excerpt(text, terms); !found {
+			t.Errorf("%q does not match its own terms %+v", text, terms)
+		}
+		indexed := " " + distinctWords(text, map[string]bool{})
+		for word := range strings.FieldsSeq(indexQuery(terms)) {
+			if !strings.Contains(indexed, " "+strings.Trim(word, `"*`)+" ") {
+				t.Errorf("%q is indexed as %q, which lacks %s", text, indexed, word)
+			}
+		}
+	})
+}

@@ -1,0 +1,74 @@
+package historyapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/internal/history"
+)
+
+const writeTimeout = 10 * time.Second
+
+// A refusal is an error with a status of its own.
+type refusal struct {
+	status int
+	error
+}
+
+func badRequest(format string, args ...any) error {
+	return refusal{http.StatusBadRequest, fmt.Errorf(format, args...)}
+}
+
+type errorReply struct {
+	Error   string   `json:"error"`
+	Matches []string `json:"matches,omitempty"`
+}
+
+// answer serves what respond returns, as JSON.
+func answer(respond func(*request) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if body, err := respond(newRequest(r)); err != nil {
+			fail(w, err)
+		} else {
+			send(w, http.StatusOK, body)
+		}
+	}
+}
+
+// fail takes any error that is not the caller's to mean that history is broken.
+func fail(w http.ResponseWriter, err error) {
+	status, reply := http.StatusServiceUnavailable, errorReply{Error: err.Error()}
+	if refused, ok := errors.AsType[refusal](err); ok {
+		status = refused.status
+	} else if ambiguous, ok := errors.AsType[*history.AmbiguousError](err); ok {
+		status, reply.Matches = http.StatusConflict, ambiguous.Matches
+	} else if errors.Is(err, history.ErrNotFound) {
+		status = http.StatusNotFound
+	} else if errors.Is(err, history.ErrBadQuery) {
+		status = http.StatusBadRequest
+	}
+	send(w, status, reply)
+}
+
+func send(w http.ResponseWriter, status int, body any) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		fail(w, fmt.Errorf("encode reply: %w", err))
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = patientWriter{w}.Write(append(text, '\n')) // it fails only if the client has gone
+}
+
+// A patientWriter gives the client writeTimeout to take each write.
+type patientWriter struct{ w http.ResponseWriter }
+
+func (p patientWriter) Write(data []byte) (int, error) {
+	// In process there is no connection, and so no deadline.
+	_ = http.NewResponseController(p.w).SetWriteDeadline(time.Now().Add(writeTimeout))
+	return p.w.Write(data)
+}
