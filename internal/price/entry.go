@@ -18,7 +18,7 @@ const (
 // Entry is one model's price from one time on. Its maps, slices and pointers
 // are shared with the book, and must not be changed.
 type Entry struct {
-	Model  string `json:"model"`
+	Model  string `json:"model,omitempty"`
 	Source string `json:"source,omitempty"`
 	// From is zero for a price that has always held.
 	From time.Time `json:"from,omitzero"`
