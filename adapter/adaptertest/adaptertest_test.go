@@ -158,6 +158,7 @@ func TestBrokenAdaptersFail(t *testing.T) {
 			}
 			return tail.Import(ctx, path, nil, newToyParser, out)
 		}}},
+		{"UsageEqualsRead", "only from ReadUsage", &flawed{read: func(context.Context, string, []byte, adapter.BatchSink) error { return nil }}},
 		{"TurnGivesItsStatesAndEvents", "want completed", editing(event.KindTurnEnd, func(r *event.Record) { r.Outcome = event.Failed })},
 		{"PermissionPromptIsWaiting", "want waiting", editing(event.KindStatus, func(r *event.Record) { r.Status.State = event.Thinking })},
 		{"InterruptedTurnIsIdle", "want idle", editing(event.KindTurnEnd, func(r *event.Record) { r.Outcome = event.Succeeded })},

@@ -62,6 +62,10 @@ func (*toy) Read(ctx context.Context, path string, checkpoint []byte, out adapte
 	return tail.Import(ctx, path, checkpoint, newToyParser, out)
 }
 
+func (*toy) ReadUsage(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
+	return tail.ImportUsage(ctx, path, checkpoint, newToyParser, out)
+}
+
 func toyLog(host adapter.Host, pid int) string {
 	return filepath.Join(host.Home, strconv.Itoa(pid)+".jsonl")
 }

@@ -49,8 +49,7 @@ func (p *parser) assistant() {
 	}
 	p.Fork.answeredIn(p.statedOrigin())
 
-	call, iterations := decodeUsage(r.usage)
-	call.RequestID, call.Model = strings.Clone(l.requestID), strings.Clone(r.model)
+	call, iterations := p.callOf(&r)
 	p.describeModel(call)
 
 	t := p.turn()
@@ -59,7 +58,7 @@ func (p *parser) assistant() {
 		p.openTurn(false)
 	}
 	p.addCall(t.Message, call)
-	p.addIterations(t.Message, call.Model, iterations)
+	p.addIterations(t.Message, call, iterations)
 	if p.usageOnly {
 		return
 	}
@@ -77,6 +76,26 @@ func (p *parser) assistant() {
 	}
 }
 
+// A decoded is the latest call with the text of its usage, which the other
+// lines of a response mostly repeat.
+type decoded struct {
+	usage []byte
+	call  *event.ModelCall
+}
+
+func (p *parser) callOf(r *response) (*event.ModelCall, value) {
+	l, last := &p.line, &p.decoded
+	if c := last.call; c != nil && string(last.usage) == string(r.usage) && c.RequestID == l.requestID && c.Model == r.model && c.Branch == l.gitBranch() {
+		return c, ""
+	}
+	call, iterations := decodeUsage(r.usage)
+	call.RequestID, call.Model, call.Branch = strings.Clone(l.requestID), strings.Clone(r.model), strings.Clone(l.gitBranch())
+	if !strings.Contains(string(iterations), `"advisor_message"`) && !strings.Contains(string(iterations), `"compaction"`) {
+		last.usage, last.call = append(last.usage[:0], r.usage...), call
+	}
+	return call, iterations
+}
+
 func (p *parser) describeModel(call *event.ModelCall) {
 	info, promptTokens := p.surroundings(), int64(0)
 	if call.Tokens != nil {
@@ -90,7 +109,6 @@ func (p *parser) describeModel(call *event.ModelCall) {
 }
 
 func (p *parser) addCall(id string, call *event.ModelCall) {
-	call.Branch = strings.Clone(p.line.gitBranch())
 	start, end := p.turn().Asked, p.line.at
 	if start.IsZero() || start.After(end) {
 		start = end
@@ -101,7 +119,7 @@ func (p *parser) addCall(id string, call *event.ModelCall) {
 // addIterations adds the calls that the provider made on the way, to an advisor
 // model or to compact the history, under the ids that the proxy gives them. The
 // other iterations are already part of the response's usage.
-func (p *parser) addIterations(id, model string, iterations value) {
+func (p *parser) addIterations(id string, own *event.ModelCall, iterations value) {
 	seen := map[string]int{}
 	for iteration := range iterations.elements {
 		var purpose string
@@ -115,7 +133,8 @@ func (p *parser) addIterations(id, model string, iterations value) {
 		}
 		seen[purpose]++
 		call, _ := decodeUsage(iteration)
-		call.Model, call.Purpose = cmp.Or(iteration.member("model").text(), model), purpose
+		call.Model, call.Purpose = cmp.Or(iteration.member("model").text(), own.Model), purpose
+		call.Branch = own.Branch
 		p.addCall(id+":"+purpose+":"+strconv.Itoa(seen[purpose]), call)
 	}
 }

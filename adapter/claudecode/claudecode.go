@@ -111,11 +111,11 @@ func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out ad
 
 // ReadUsage implements [adapter.UsageArchive].
 func (*Adapter) ReadUsage(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
-	return tail.Import(ctx, path, checkpoint, func() tail.Parser {
+	return tail.ImportUsage(ctx, path, checkpoint, func() tail.Parser {
 		p := newParser(path)
 		p.usageOnly = true
 		return p
-	}, tail.UsageOnly(out))
+	}, out)
 }
 
 // ParserVersion implements [adapter.Archive].

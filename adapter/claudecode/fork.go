@@ -142,7 +142,7 @@ func peek(path string, visit func(*line) bool) {
 	}
 	defer func() { _ = file.Close() }()
 	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 64<<10), maxLookaheadLine)
+	lines.Buffer(nil, maxLookaheadLine)
 	for lines.Scan() {
 		var l line
 		if l.decode(lines.Bytes()) == nil && !visit(&l) {

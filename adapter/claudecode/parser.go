@@ -43,6 +43,7 @@ type parser struct {
 	usageOnly bool
 
 	line    line
+	decoded decoded
 	records []event.Record
 }
 

@@ -1,6 +1,7 @@
 package claudecode
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -19,7 +20,12 @@ func (v value) isTrue() bool   { return v == "true" }
 func (v value) get(path string) gjson.Result { return gjson.Get(string(v), path) }
 
 // count is zero for anything but a positive number.
-func (v value) count() int64 { return max(gjson.Parse(string(v)).Int(), 0) }
+func (v value) count() int64 {
+	if n, err := strconv.ParseInt(string(v), 10, 64); err == nil {
+		return max(n, 0)
+	}
+	return max(gjson.Parse(string(v)).Int(), 0)
+}
 
 // members visits an object's members, up to any damage.
 func (v value) members(yield func(string, value) bool) {
@@ -60,7 +66,7 @@ func (v value) next() (first, rest value) {
 	}
 	end := 0
 	switch {
-	case v.isString():
+	case v != "" && v[0] == '"':
 		end = v.stringEnd(0)
 	case v.isObject(), v.isArray():
 		end = v.nestedEnd()
@@ -114,14 +120,42 @@ func (v value) nestedEnd() int {
 
 // str is a string's content, which may share the line's memory.
 func (v value) str() string {
-	if !v.isString() {
-		return ""
-	}
-	if content := string(v[1 : len(v)-1]); strings.IndexByte(content, '\\') < 0 {
-		return content
-	}
-	return gjson.Parse(string(v)).Str
+	content, _ := v.unquote()
+	return content
 }
 
 // text is a string's content in memory of its own.
-func (v value) text() string { return textOf(gjson.Result{Raw: string(v), Str: v.str()}) }
+func (v value) text() string {
+	content, copied := v.unquote()
+	if copied {
+		return content
+	}
+	return strings.Clone(content)
+}
+
+// unquote copies the runs between escapes whole, and leaves a string that has
+// a \u escape to gjson from there on.
+func (v value) unquote() (content string, copied bool) {
+	if !v.isString() {
+		return "", false
+	}
+	const escaped, plain = `nt"\r/bf`, "\n\t\"\\\r/\b\f"
+	rest := string(v[1 : len(v)-1])
+	var out strings.Builder
+	for n := strings.IndexByte(rest, '\\'); n >= 0 && n+1 < len(rest); n = strings.IndexByte(rest, '\\') {
+		out.Grow(len(rest))
+		out.WriteString(rest[:n])
+		if which := strings.IndexByte(escaped, rest[n+1]); which >= 0 {
+			out.WriteByte(plain[which])
+			rest = rest[n+2:]
+		} else {
+			rest = gjson.Parse(`"` + rest[n:] + `"`).Str
+			break
+		}
+	}
+	if out.Cap() == 0 {
+		return rest, false
+	}
+	out.WriteString(rest)
+	return out.String(), true
+}

@@ -113,7 +113,7 @@ func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out ad
 
 // ReadUsage implements [adapter.UsageArchive].
 func (*Adapter) ReadUsage(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
-	return tail.Import(ctx, path, checkpoint, parserFor(path, true), tail.UsageOnly(out))
+	return tail.ImportUsage(ctx, path, checkpoint, parserFor(path, true), out)
 }
 
 func parserFor(path string, usageOnly bool) func() tail.Parser {

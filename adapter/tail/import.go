@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -22,6 +23,10 @@ const (
 // maxWindow bounds the memory that a .zst file can ask for. It is the zstd
 // command's own limit.
 const maxWindow = 128 << 20
+
+// chunks spares an import of many files a new buffer for each, which would be
+// most of what it allocates.
+var chunks sync.Pool
 
 // A BatchSink takes what [Import] reads. An adapter.BatchSink is one.
 type BatchSink interface {
@@ -43,17 +48,22 @@ type savedState struct {
 // A checkpoint always follows a newline. The records of a last line without
 // one are committed with the checkpoint before it, and so come again.
 func Import(ctx context.Context, path string, checkpoint []byte, newParser func() Parser, out BatchSink) error {
+	job := importer{out: out, newParser: newParser}
+	return job.run(ctx, path, checkpoint)
+}
+
+func (j *importer) run(ctx context.Context, path string, checkpoint []byte) error {
 	file, now, err := openRegular(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
 
-	job := importer{out: out, newParser: newParser, reader: reader{skip: func(err error) { out.Skip(path, err) }}}
-	job.restore(checkpoint)
-	read := job.readPlain
+	j.skip = func(err error) { j.out.Skip(path, err) }
+	j.restore(checkpoint)
+	read := j.readPlain
 	if strings.HasSuffix(path, ".zst") {
-		read = job.readCompressed
+		read = j.readCompressed
 	}
 	if err := read(ctx, file, now); err != nil {
 		return fmt.Errorf("import %s: %w", path, err)
@@ -83,8 +93,7 @@ func (j *importer) readPlain(ctx context.Context, file *os.File, now stamp) erro
 		j.restart()
 	}
 	j.File = now
-	size := now.Size - j.offset()
-	return j.commitAll(ctx, io.NewSectionReader(file, j.offset(), size), size)
+	return j.commitAll(ctx, io.NewSectionReader(file, j.offset(), now.Size-j.offset()))
 }
 
 func (j *importer) readCompressed(ctx context.Context, file *os.File, now stamp) error {
@@ -99,13 +108,19 @@ func (j *importer) readCompressed(ctx context.Context, file *os.File, now stamp)
 		return j.readCompressed(ctx, file, now)
 	}
 	j.File = now
-	return j.commitAll(ctx, text, chunkSize)
+	return j.commitAll(ctx, text)
 }
 
-func (j *importer) commitAll(ctx context.Context, in io.Reader, size int64) error {
+func (j *importer) commitAll(ctx context.Context, in io.Reader) error {
+	chunk, ok := chunks.Get().(*[chunkSize]byte)
+	if !ok {
+		chunk = new([chunkSize]byte)
+	}
+	defer chunks.Put(chunk)
+
 	committed := j.offset()
 	var commitErr error
-	half, readErr := j.consume(cancellable{ctx, in}, size, func() error {
+	half, readErr := j.consume(cancellable{ctx, in}, chunk[:0], func() error {
 		if len(j.records) >= batchRecords || j.offset()-committed >= batchBytes {
 			committed = j.offset()
 			commitErr = j.commit(nil)

@@ -125,3 +125,13 @@ func TestImportAllocatesNothingPerLine(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestRecordsEndedByABareCRAreCountedAsSkipped(t *testing.T) {
+	for _, end := range []string{"", "\r", "\n"} {
+		path := tempPath(t)
+		write(t, path, "{\"a\":1}\r{\"a\":2}"+end)
+		out := importFrom(t, path, nil)
+		wantStrings(t, out.lines())
+		wantStrings(t, out.skips, "line 1: "+errBareCR.Error())
+	}
+}

@@ -80,7 +80,7 @@ func (l *Log) emitLines(file *os.File, out Sink) error {
 		return nil
 	}
 	size := r.File.Size - r.offset()
-	half, err := r.consume(io.NewSectionReader(file, r.offset(), size), size, emit)
+	half, err := r.consume(io.NewSectionReader(file, r.offset(), size), make([]byte, 0, min(size+1, chunkSize)), emit)
 	if err != nil {
 		return err
 	}

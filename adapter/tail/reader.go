@@ -35,23 +35,23 @@ type reader struct {
 	parser  Parser
 	records []event.Record
 	skip    func(error)
+	// keep, if set, thins out the records that follow the known ones.
+	keep func(records []event.Record, known int) []event.Record
 	// early is the line after the position, if it was parsed before its
 	// newline came.
 	early span
 }
 
-// consume parses the whole lines of in, which has about size bytes, and
-// returns the half line after them. It calls flush whenever the position,
+// consume parses the whole lines of in, through a buffer that it outgrows
+// if need be, and returns the half line after them. It calls flush whenever the position,
 // the parser and the records agree.
-func (r *reader) consume(in io.Reader, size int64, flush func() error) ([]byte, error) {
-	buffer := make([]byte, 0, min(size+1, chunkSize))
+func (r *reader) consume(in io.Reader, buffer []byte, flush func() error) ([]byte, error) {
 	for {
 		held := len(buffer)
 		n, err := in.Read(buffer[held:min(cap(buffer), held+chunkSize)])
 		buffer = buffer[:held+n]
-		if last := bytes.LastIndexByte(buffer[held:], '\n'); last >= 0 {
-			end := held + last + 1
-			r.parseLines(buffer[:end])
+		if bytes.IndexByte(buffer[held:], '\n') >= 0 {
+			end := r.parseLines(buffer)
 			buffer = buffer[:copy(buffer, buffer[end:])]
 			if err := flush(); err != nil {
 				return nil, err
@@ -94,15 +94,22 @@ func (r *reader) skipLine(start []byte, in io.Reader) (io.Reader, error) {
 	}
 }
 
-func (r *reader) parseLines(lines []byte) {
-	for line := range bytes.Lines(lines) {
+// parseLines returns the length of the whole lines in text.
+func (r *reader) parseLines(text []byte) int {
+	end := 0
+	for line := range bytes.Lines(text) {
+		if line[len(line)-1] != '\n' {
+			break
+		}
+		end += len(line)
 		if !r.parsedEarly(line) {
 			r.parse(line)
 		}
 		r.early = span{}
 		r.Lines++
 	}
-	r.advance(lines)
+	r.advance(text[:end])
+	return end
 }
 
 // parseEarly parses a line that has no newline, if it is a whole JSON object.
@@ -144,9 +151,13 @@ func (r *reader) parse(line []byte) {
 		r.skipped(err)
 		return
 	}
-	if len(records) > len(r.records) {
-		r.records = records
+	if len(records) <= len(r.records) {
+		return
 	}
+	if r.keep != nil {
+		records = r.keep(records, len(r.records))
+	}
+	r.records = records
 }
 
 func (r *reader) skipped(cause error) {

@@ -1,26 +1,28 @@
 package tail
 
-import "github.com/agent-monitor-proxy/amp/bus/event"
+import (
+	"context"
 
-// UsageOnly returns a sink that passes on what an adapter.UsageArchive reports:
-// model calls, with consecutive sightings of one merged, and the records that
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// ImportUsage is [Import] for an adapter.UsageArchive. It keeps only model
+// calls, with consecutive sightings of one merged, and the records that
 // describe root sessions.
-func UsageOnly(out BatchSink) BatchSink { return usageSink{out} }
+func ImportUsage(ctx context.Context, path string, checkpoint []byte, newParser func() Parser, out BatchSink) error {
+	job := importer{out: out, newParser: newParser, reader: reader{keep: keepUsage}}
+	return job.run(ctx, path, checkpoint)
+}
 
-type usageSink struct{ BatchSink }
-
-func (s usageSink) Commit(records []event.Record, checkpoint []byte) error {
-	kept, call := records[:0], -1
-	for _, r := range records {
-		switch {
-		case r.Kind == event.KindSession && r.Subagent == "":
-			kept = append(kept, r)
-		case r.Kind != event.KindModelCall:
-		case call >= 0 && r.ID != "" && r.ID == kept[call].ID:
-			kept[call] = event.Merge(kept[call], r)
-		default:
-			kept, call = append(kept, r), len(kept)
+func keepUsage(records []event.Record, known int) []event.Record {
+	kept := records[:known]
+	for i := known; i < len(records); i++ {
+		switch r, last := &records[i], len(kept)-1; {
+		case r.Kind == event.KindModelCall && r.ID != "" && last >= 0 && kept[last].Kind == r.Kind && kept[last].ID == r.ID:
+			kept[last] = event.Merge(kept[last], *r)
+		case r.Kind == event.KindModelCall, r.Kind == event.KindSession && r.Subagent == "":
+			kept = append(kept, *r)
 		}
 	}
-	return s.BatchSink.Commit(kept, checkpoint)
+	return kept
 }

@@ -2,6 +2,7 @@ package tail
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -39,4 +40,24 @@ func TestWalkFollowsSymlinksOnce(t *testing.T) {
 
 func TestWalkOfAMissingRootFindsNothing(t *testing.T) {
 	wantStrings(t, walked(t, tempPath(t)))
+}
+
+func BenchmarkWalk(b *testing.B) {
+	root := b.TempDir()
+	for i := range 5000 {
+		folder := filepath.Join(root, strconv.Itoa(i%100))
+		must(b, os.MkdirAll(folder, 0o700))
+		must(b, os.WriteFile(filepath.Join(folder, strconv.Itoa(i)), nil, 0o600))
+	}
+	b.Run("walk", func(b *testing.B) {
+		for b.Loop() {
+			_, err := Walk(root, func(string) bool { return true })
+			must(b, err)
+		}
+	})
+	b.Run("baseline=filepath.Walk", func(b *testing.B) {
+		for b.Loop() {
+			must(b, filepath.Walk(root, func(_ string, _ os.FileInfo, err error) error { return err }))
+		}
+	})
 }

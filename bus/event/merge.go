@@ -89,6 +89,7 @@ func mergeCalls(a, b ModelCall) ModelCall {
 		Model:       fuller(a.Model, b.Model),
 		Tokens:      mergeKnown(a.Tokens, b.Tokens, mergeTokens),
 		Purpose:     fuller(a.Purpose, b.Purpose),
+		Branch:      fuller(a.Branch, b.Branch),
 		LocalID:     a.LocalID || b.LocalID,
 		Superseded:  a.Superseded || b.Superseded,
 		FirstToken:  max(a.FirstToken, b.FirstToken),
@@ -138,7 +139,7 @@ func mergeAttrs(a, b map[string]string) map[string]string {
 }
 
 func mergeKnown[T any](a, b *T, merge func(a, b T) T) *T {
-	if a == nil || b == nil {
+	if a == nil || b == nil || a == b {
 		return cmp.Or(a, b)
 	}
 	return new(merge(*a, *b))

@@ -39,7 +39,7 @@ var sighting = rapid.Custom(func(t *rapid.T) event.Record {
 	}
 	if maybe() {
 		r.Call = &event.ModelCall{
-			RequestID: word(), Provider: word(), Model: word(), Purpose: word(),
+			RequestID: word(), Provider: word(), Model: word(), Purpose: word(), Branch: word(),
 			ServiceTier: word(), Speed: word(), Region: word(), WebSearches: count(),
 			LocalID: maybe(), Superseded: maybe(), FirstToken: time.Duration(count()),
 		}

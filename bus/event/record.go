@@ -172,6 +172,8 @@ type ModelCall struct {
 	// side job, such as "title" or "compaction", and the call says nothing of
 	// the session's model or context.
 	Purpose string `json:"purpose,omitempty"`
+	// Branch is the git branch that the agent was on, where its files tell.
+	Branch string `json:"branch,omitempty"`
 
 	// LocalID marks a record whose ID an adapter made up, since the agent's
 	// files lack the provider's. Such a call is Superseded, and counts for
