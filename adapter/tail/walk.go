@@ -60,8 +60,10 @@ func (w *walker) visit(path, resolved string, entry fs.DirEntry) {
 		w.visited[resolved] = true
 		entries, err := os.ReadDir(path)
 		w.note(err)
+		// Join would clean the whole path again for each entry.
+		path, resolved = asFolder(path), asFolder(resolved)
 		for _, entry := range entries {
-			w.visit(filepath.Join(path, entry.Name()), filepath.Join(resolved, entry.Name()), entry)
+			w.visit(path+entry.Name(), resolved+entry.Name(), entry)
 		}
 	case entry.Type().IsRegular() && w.match(path):
 		w.visited[resolved] = true
@@ -72,6 +74,12 @@ func (w *walker) visit(path, resolved string, entry fs.DirEntry) {
 		}
 		w.found = append(w.found, Found{Path: path, Size: info.Size(), ModTime: info.ModTime()})
 	}
+}
+
+// asFolder returns path in the form that a name can be appended to.
+func asFolder(path string) string {
+	folder, _ := filepath.Split(filepath.Join(path, "name"))
+	return folder
 }
 
 // note keeps an error, unless it is that of a file deleted during the walk.
