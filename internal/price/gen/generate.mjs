@@ -12,7 +12,7 @@ const makers = {
   zai: /^glm/, minimax: /^minimax/, deepseek: /^deepseek/, mistral: /^(codestral|devstral|mistral-(large|medium|small))/,
 }
 const onOpenRouter = /^(anthropic\/|openai\/gpt-(5|6|oss)|google\/gemini-[3-9]|qwen\/.*coder|moonshotai\/|z-ai\/|minimax\/|deepseek\/|x-ai\/)/
-const notText = /image|audio|tts|transcribe|realtime|live|voice|embedding|vision|moderation|omni/
+const notText = /image|audio|tts|transcribe|realtime|live|voice|embedding|vision|moderation|omni|\.ft-/
 
 // What the source does not record.
 const fast = { 'claude-opus-4-6': 6, 'claude-opus-4-7': 6, 'claude-opus-4-8': 2, 'claude-opus-5': 2 }
