@@ -2,6 +2,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -146,26 +147,46 @@ func (c *Client) Shutdown(ctx context.Context, force bool) error {
 func (c *Client) do(ctx context.Context, method, path string, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+c.Addr+path, nil)
+	body, err := c.open(ctx, method, path, nil)
 	if err != nil {
 		return err
+	}
+	return decode(body, path, answer)
+}
+
+// open makes a request, and returns the body of a successful answer.
+func (c *Client) open(ctx context.Context, method, path string, content []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+c.Addr+path, bytes.NewReader(content))
+	if err != nil {
+		return nil, err
 	}
 	request.Header = c.header()
-	query := request.URL.Query()
-	query.Set("dialect", dialect)
-	request.URL.RawQuery = query.Encode()
+	if content != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if !strings.HasPrefix(path, historyPath) { // History has no dialects.
+		query := request.URL.Query()
+		query.Set("dialect", dialect)
+		request.URL.RawQuery = query.Encode()
+	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return c.refusal(response)
+		defer response.Body.Close()
+		return nil, c.refusal(response)
 	}
+	return response.Body, nil
+}
+
+// decode reads the JSON of body into answer, unless that is nil, and closes it.
+func decode(body io.ReadCloser, path string, answer any) error {
+	defer body.Close()
 	if answer == nil {
 		return nil
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(answer); err != nil {
+	if err := json.NewDecoder(io.LimitReader(body, maxAnswerBytes)).Decode(answer); err != nil {
 		return fmt.Errorf("read %s: %w", path, err)
 	}
 	return nil
@@ -184,10 +205,20 @@ func (c *Client) refusal(response *http.Response) error {
 		return fmt.Errorf("the amp on %s %w", c.Addr, errWantsToken)
 	}
 	var body struct{ Error string }
-	if json.NewDecoder(io.LimitReader(response.Body, 4096)).Decode(&body) != nil || body.Error == "" {
-		return fmt.Errorf("%s answered %s", c.Addr, response.Status)
-	}
-	return fmt.Errorf("%s answered %s: %s", c.Addr, response.Status, body.Error)
+	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&body) // Without a reason, the status is one.
+	return &RefusalError{Status: response.StatusCode, Reason: body.Error, addr: c.Addr}
+}
+
+// A RefusalError is an answer that is no success.
+type RefusalError struct {
+	Status int
+	// Reason is in amp's words, or empty.
+	Reason string
+	addr   string
+}
+
+func (r *RefusalError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s answered %d %s: %s", r.addr, r.Status, http.StatusText(r.Status), r.Reason), ": ")
 }
 
 func portOf(addr string) string {

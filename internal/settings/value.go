@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -64,10 +65,10 @@ func parseAs(want reflect.Type, text string) (any, error) {
 		if _, err := strconv.ParseFloat(word, 64); err == nil {
 			word += "ms"
 		}
-		if duration, err := time.ParseDuration(word); err == nil {
+		if duration, err := ParseDuration(word); err == nil {
 			return duration, nil
 		}
-		return nil, fmt.Errorf("%q is not a duration such as 5s or 500ms", text)
+		return nil, fmt.Errorf("%q is not a duration such as 500ms, 5s or 90d", text)
 	case want.Kind() == reflect.Bool:
 		switch strings.ToLower(word) {
 		case "true", "yes", "on", "1":
@@ -89,6 +90,20 @@ func parseAs(want reflect.Type, text string) (any, error) {
 	default:
 		return text, nil
 	}
+}
+
+// ParseDuration is [time.ParseDuration] with days of 24 hours, as in 90d or 1d12h.
+func ParseDuration(text string) (time.Duration, error) {
+	count, rest, hasDays := strings.Cut(text, "d")
+	if !hasDays {
+		return time.ParseDuration(text)
+	}
+	hours, daysErr := time.ParseDuration(count + "h")
+	more, restErr := time.ParseDuration(cmp.Or(rest, "0"))
+	if daysErr != nil || restErr != nil || strings.Trim(count, "0123456789.") != "" || more < 0 || hours > (math.MaxInt64-more)/24 {
+		return 0, fmt.Errorf("invalid duration %q", text)
+	}
+	return 24*hours + more, nil
 }
 
 // absolute expands "~" and resolves path against dir. An empty path stays empty.
