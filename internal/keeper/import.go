@@ -158,13 +158,14 @@ func (f *fileSink) Commit(records []event.Record, checkpoint []byte) error {
 	if f.stopped != nil {
 		return f.stopped
 	}
+	records = pipeline.ForStore(records, f.out.options.Privacy)
 	for i := range records {
 		records[i].Session.Agent = f.task.archive.agent
 		records[i].Source |= event.SourceFile
 	}
 	f.state = checkpoint
 	f.commits++
-	f.stopped = f.add(pipeline.ForStore(records, f.out.options.Privacy), unfinished)
+	f.stopped = f.add(records, unfinished)
 	// Most files are one batch, and are better finished than resumed.
 	if f.stopped == nil && f.commits > 1 {
 		f.stopped = f.out.yield(f.ctx)
