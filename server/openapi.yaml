@@ -269,6 +269,240 @@ paths:
               schema: {$ref: "#/components/schemas/HookReply"}
         "400": {$ref: "#/components/responses/BadRequest"}
         default: {$ref: "#/components/responses/Refused"}
+  /api/history/usage:
+    get:
+      operationId: historyUsage
+      summary: Tokens and estimated cost, grouped
+      security: [{bearer: []}]
+      parameters:
+        - {name: by, in: query, schema: {type: string, enum: [day, week, month, model, agent, project, branch, session], default: day}}
+        - $ref: "#/components/parameters/historySince"
+        - $ref: "#/components/parameters/historyUntil"
+        - $ref: "#/components/parameters/tz"
+        - $ref: "#/components/parameters/historyAgent"
+        - $ref: "#/components/parameters/project"
+        - $ref: "#/components/parameters/branch"
+        - $ref: "#/components/parameters/model"
+        - $ref: "#/components/parameters/session"
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: A page of rows, and the totals of all pages.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UsagePage"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/sessions:
+    get:
+      operationId: historySessions
+      summary: Stored sessions
+      security: [{bearer: []}]
+      parameters:
+        - {name: sort, in: query, schema: {type: string, enum: [recent, cost, tokens], default: recent}}
+        - $ref: "#/components/parameters/historySince"
+        - $ref: "#/components/parameters/historyUntil"
+        - $ref: "#/components/parameters/tz"
+        - $ref: "#/components/parameters/historyAgent"
+        - $ref: "#/components/parameters/project"
+        - $ref: "#/components/parameters/branch"
+        - $ref: "#/components/parameters/model"
+        - $ref: "#/components/parameters/session"
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: A page of sessions.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SessionPage"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/sessions/{id}:
+    get:
+      operationId: historySession
+      summary: One stored session
+      security: [{bearer: []}]
+      parameters:
+        - $ref: "#/components/parameters/sessionId"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The session, subagents included.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Session"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/sessions/{id}/records:
+    get:
+      operationId: historyRecords
+      summary: A session's timeline
+      security: [{bearer: []}]
+      parameters:
+        - $ref: "#/components/parameters/sessionId"
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 200}}
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: A page of records, oldest first. One of large records ends before the limit.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TimelinePage"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/search:
+    get:
+      operationId: historySearch
+      summary: Search prompts, replies and commands
+      security: [{bearer: []}]
+      parameters:
+        - {name: q, in: query, required: true, description: Words and quoted phrases. Any text is valid., schema: {type: string, maxLength: 4096}}
+        - {name: kind, in: query, schema: {type: string, enum: [all, prompt, reply, tool_call], default: all}}
+        - $ref: "#/components/parameters/historySince"
+        - $ref: "#/components/parameters/historyUntil"
+        - $ref: "#/components/parameters/tz"
+        - $ref: "#/components/parameters/historyAgent"
+        - $ref: "#/components/parameters/project"
+        - $ref: "#/components/parameters/branch"
+        - $ref: "#/components/parameters/model"
+        - $ref: "#/components/parameters/session"
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 20}}
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: A page of hits, newest first. Matches count code points of the snippet.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SearchPage"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/export:
+    get:
+      operationId: historyExport
+      summary: Stored records as JSON lines
+      security: [{bearer: []}]
+      parameters:
+        - $ref: "#/components/parameters/historySince"
+        - $ref: "#/components/parameters/historyUntil"
+        - $ref: "#/components/parameters/tz"
+        - $ref: "#/components/parameters/historyAgent"
+        - $ref: "#/components/parameters/project"
+        - $ref: "#/components/parameters/branch"
+        - $ref: "#/components/parameters/model"
+        - $ref: "#/components/parameters/session"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: >-
+            The line {"format":"amp-history","version":1}, a line for each record, and the line
+            {"complete":true,"records":N}, without which the export is not whole.
+          content:
+            application/x-ndjson:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/status:
+    get:
+      operationId: historyStatus
+      summary: The import's progress
+      security: [{bearer: []}]
+      responses:
+        "200":
+          description: The progress, at once.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Progress"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/prices:
+    get:
+      operationId: historyPrices
+      summary: Prices, and the stored models that have none
+      security: [{bearer: []}]
+      parameters:
+        - {name: model, in: query, description: Only the present price of this model., schema: {type: string}}
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: Rates are dollars per million tokens.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PriceList"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/prices/update:
+    post:
+      operationId: updatePrices
+      summary: Fetch the public price list
+      security: [{bearer: []}]
+      responses:
+        "200":
+          description: What changed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PriceReport"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "502":
+          description: The list could not be fetched, read or saved.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/history/prune:
+    post:
+      operationId: pruneHistory
+      summary: Delete stored records for good
+      security: [{bearer: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              description: It needs before or session, and may have no other fields than these.
+              type: object
+              properties:
+                before: {description: A time as since takes it., oneOf: [{type: string}, {type: integer}]}
+                tz: {type: string}
+                session: {type: string}
+                dryRun: {type: boolean}
+      responses:
+        "200":
+          description: What was deleted or, in a dry run, would be.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Pruned"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        "503": {$ref: "#/components/responses/NoHistory"}
+        default: {$ref: "#/components/responses/Refused"}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: What "amp token" prints.}
@@ -330,14 +564,75 @@ components:
       in: query
       description: Sample CPU and memory.
       schema: {type: boolean, default: false}
+    sessionId:
+      name: id
+      in: path
+      required: true
+      description: A session id, or an unambiguous prefix of one.
+      schema: {type: string}
+    historySince:
+      name: since
+      in: query
+      description: A date, today, yesterday, a span back from now such as 7d, an RFC 3339 time, or Unix milliseconds.
+      schema: {type: string}
+    historyUntil:
+      name: until
+      in: query
+      description: As since. A day is included, and an instant is not.
+      schema: {type: string}
+    tz:
+      name: tz
+      in: query
+      description: An IANA name or an offset. The default is the daemon's zone.
+      schema: {type: string}
+    historyAgent:
+      name: agent
+      in: query
+      description: An agent type.
+      schema: {type: string}
+    project:
+      name: project
+      in: query
+      description: A project's folder, or the last elements of its path.
+      schema: {type: string}
+    branch:
+      name: branch
+      in: query
+      description: A git branch.
+      schema: {type: string}
+    model:
+      name: model
+      in: query
+      description: A model's whole name.
+      schema: {type: string}
+    session:
+      name: session
+      in: query
+      description: A session id, or an unambiguous prefix of one.
+      schema: {type: string}
+    cursor:
+      name: cursor
+      in: query
+      description: The next of the page before.
+      schema: {type: string}
+    wait:
+      name: wait
+      in: query
+      description: Wait until the import has caught up.
+      schema: {type: boolean, default: true}
   responses:
+    NoHistory:
+      description: History is off, or cannot be opened, read or written. The error says why.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
     BadRequest:
       description: A parameter is bad, and the error names it.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
     NotFound:
-      description: There is no such instance.
+      description: There is no such instance or session.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
@@ -767,6 +1062,237 @@ components:
         continue: {type: boolean, description: False if the agent may not go on.}
         stopReason: {type: string}
         hookSpecificOutput: {type: object, additionalProperties: {type: string}}
+    UsageTotals:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Usage"}]
+      required: [requests, unpricedModels]
+      properties:
+        requests: {type: integer, format: int64}
+        unmeasuredRequests: {type: integer, format: int64}
+        unpricedModels: {type: array, items: {type: string}}
+    UsageRow:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Usage"}]
+      required: [key, requests]
+      properties:
+        key: {type: string}
+        requests: {type: integer, format: int64}
+        unmeasuredRequests: {type: integer, format: int64}
+    UsagePage:
+      type: object
+      required: [totals, rows]
+      properties:
+        totals: {$ref: "#/components/schemas/UsageTotals"}
+        rows: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}
+        next: {type: string}
+    Session:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Usage"}]
+      required: [id, agent, project, prompts, toolCalls, toolErrors, requests]
+      properties:
+        id: {type: string}
+        agent: {type: string}
+        tenant: {type: string}
+        host: {type: string}
+        title: {type: string}
+        project: {type: string}
+        folder: {type: string}
+        branch: {type: string}
+        model: {type: string}
+        version: {type: string}
+        forkedFrom: {type: string}
+        startedAt: {$ref: "#/components/schemas/Millis"}
+        endedAt: {$ref: "#/components/schemas/Millis"}
+        prompts: {type: integer, format: int64}
+        toolCalls: {type: integer, format: int64}
+        toolErrors: {type: integer, format: int64}
+        requests: {type: integer, format: int64}
+        unmeasuredRequests: {type: integer, format: int64}
+    SessionPage:
+      type: object
+      required: [sessions]
+      properties:
+        sessions: {type: array, items: {$ref: "#/components/schemas/Session"}}
+        next: {type: string}
+    SessionKey:
+      type: object
+      properties:
+        tenant: {type: string}
+        host: {type: string}
+        agent: {type: string}
+        id: {type: string}
+    SessionInfo:
+      type: object
+      properties:
+        title: {type: string}
+        project: {type: string}
+        branch: {type: string}
+        model: {type: string}
+        version: {type: string}
+        contextWindow: {type: integer, format: int64}
+        contextWindowGuessed: {type: boolean}
+        forkedFrom: {type: string}
+        role: {type: string}
+        parentSubagent: {type: string}
+    Tokens:
+      type: object
+      properties:
+        input: {type: integer, format: int64}
+        cacheRead: {type: integer, format: int64}
+        cacheWrite: {type: integer, format: int64}
+        cacheWrite1h: {type: integer, format: int64}
+        output: {type: integer, format: int64}
+        reasoning: {type: integer, format: int64}
+    ModelCall:
+      type: object
+      properties:
+        requestId: {type: string}
+        provider: {type: string}
+        model: {type: string}
+        tokens: {$ref: "#/components/schemas/Tokens"}
+        purpose: {type: string}
+        branch: {type: string}
+        localId: {type: boolean}
+        superseded: {type: boolean}
+        firstToken: {type: integer, format: int64, description: Nanoseconds.}
+        serviceTier: {type: string}
+        speed: {type: string}
+        region: {type: string}
+        webSearches: {type: integer, format: int64}
+    ToolUse:
+      type: object
+      properties:
+        input: {type: string}
+        summary: {type: string}
+        output: {type: string}
+        exitCode: {type: integer}
+    TimelineRecord:
+      type: object
+      required: [kind, session]
+      properties:
+        kind: {type: string}
+        id: {type: string}
+        parent: {type: string}
+        session: {$ref: "#/components/schemas/SessionKey"}
+        subagent: {type: string}
+        copied: {type: boolean}
+        fallback: {type: boolean}
+        source: {type: integer, description: "A sum of 1 (file), 2 (control channel), 4 (hook) and 8 (proxy)."}
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        name: {type: string}
+        text: {type: string}
+        outcome: {type: string}
+        info: {$ref: "#/components/schemas/SessionInfo"}
+        call: {$ref: "#/components/schemas/ModelCall"}
+        tool: {$ref: "#/components/schemas/ToolUse"}
+        attrs: {type: object, additionalProperties: {type: string}}
+        costUsd: {type: number}
+    TimelinePage:
+      type: object
+      required: [records]
+      properties:
+        records: {type: array, items: {$ref: "#/components/schemas/TimelineRecord"}}
+        next: {type: string}
+    Match:
+      type: object
+      required: [start, end]
+      properties:
+        start: {type: integer}
+        end: {type: integer}
+    Hit:
+      type: object
+      required: [session, agent, project, time, kind, id, snippet, matches]
+      properties:
+        session: {type: string}
+        subagent: {type: string}
+        agent: {type: string}
+        project: {type: string}
+        time: {$ref: "#/components/schemas/Millis"}
+        kind: {type: string}
+        id: {type: string}
+        name: {type: string}
+        snippet: {type: string}
+        matches: {type: array, items: {$ref: "#/components/schemas/Match"}}
+    SearchPage:
+      type: object
+      required: [hits]
+      properties:
+        hits: {type: array, items: {$ref: "#/components/schemas/Hit"}}
+        next: {type: string}
+    Progress:
+      type: object
+      required: [importing, filesDone, files, bytesDone, bytes]
+      properties:
+        importing: {type: boolean}
+        depth: {type: string}
+        filesDone: {type: integer}
+        files: {type: integer}
+        bytesDone: {type: integer, format: int64}
+        bytes: {type: integer, format: int64}
+        unread: {type: array, items: {type: string}}
+    LongRates:
+      type: object
+      required: [above, input, output]
+      properties:
+        above: {type: integer, format: int64}
+        input: {type: number}
+        output: {type: number}
+        cacheRead: {type: number}
+        cacheWrite: {type: number}
+        cacheWrite1h: {type: number}
+    PriceSchedule:
+      type: object
+      required: [input, output]
+      properties:
+        input: {type: number}
+        output: {type: number}
+        cacheRead: {type: number}
+        cacheWrite: {type: number}
+        cacheWrite1h: {type: number}
+        long: {type: array, items: {$ref: "#/components/schemas/LongRates"}}
+    PriceEntry:
+      type: object
+      required: [input, output]
+      properties:
+        model: {type: string}
+        source: {type: string}
+        from: {type: string, format: date-time}
+        input: {type: number}
+        output: {type: number}
+        cacheRead: {type: number}
+        cacheWrite: {type: number}
+        cacheWrite1h: {type: number}
+        long: {type: array, items: {$ref: "#/components/schemas/LongRates"}}
+        tiers: {type: object, additionalProperties: {$ref: "#/components/schemas/PriceSchedule"}}
+        fast: {type: number}
+        regions: {type: object, additionalProperties: {type: number}}
+        webSearch: {type: number}
+    PriceList:
+      type: object
+      required: [prices, unpriced]
+      properties:
+        prices: {type: array, items: {$ref: "#/components/schemas/PriceEntry"}}
+        unpriced: {type: array, items: {type: string}}
+        updatedAt: {$ref: "#/components/schemas/Millis"}
+    PriceReport:
+      type: object
+      required: [added, changed, unchanged, skipped, implausible, updatedAt]
+      properties:
+        added: {type: array, items: {type: string}}
+        changed: {type: array, items: {type: string}}
+        unchanged: {type: integer}
+        skipped: {type: integer}
+        implausible: {type: integer}
+        updatedAt: {type: string, format: date-time}
+    Pruned:
+      type: object
+      required: [sessions, records, requests]
+      properties:
+        sessions: {type: integer, format: int64}
+        records: {type: integer, format: int64}
+        requests: {type: integer, format: int64}
+        dryRun: {type: boolean}
     OK:
       type: object
       required: [ok]
