@@ -33,6 +33,8 @@ type app struct {
 	flags *pflag.FlagSet
 	// parsed is set once the command line has been found valid.
 	parsed bool
+	// warnedOfGaps keeps a command that opens history twice from saying so twice.
+	warnedOfGaps bool
 }
 
 // settingAnnotation marks a flag with the configuration key that it sets.
@@ -41,7 +43,7 @@ const settingAnnotation = "setting"
 func (a *app) addFlags(flags *pflag.FlagSet) {
 	a.flags = flags
 	flags.String("config", "", "read settings from this `file`, not config.yaml in the config folder")
-	flags.String("data-dir", "", "keep the token, lock and log in this `folder`")
+	flags.String("data-dir", "", "keep history, the token and the log in this `folder`")
 	flags.Uint16("port", 0, "the API's `port`, in place of server.port; 0 picks a free one")
 	flags.Uint16("proxy-port", 0, "the proxy's `port`, in place of server.proxyPort; 0 picks a free one")
 	for name, key := range map[string]string{"data-dir": "dataDir", "port": "server.port", "proxy-port": "server.proxyPort"} {
@@ -66,9 +68,14 @@ func (a *app) configFile() string {
 	return filepath.Join(xdg.ConfigHome, folderName, "config.yaml")
 }
 
-func defaultConfig() amp.Config {
+func (a *app) defaultConfig() amp.Config {
 	cfg := amp.DefaultConfig()
 	cfg.DataDir = filepath.Join(xdg.DataHome, folderName)
+	cfg.Prices.Refresh = "auto"
+	cfg.Prices.OverrideFile = filepath.Join(filepath.Dir(a.configFile()), "prices.yaml")
+	if whole, err := filepath.Abs(cfg.Prices.OverrideFile); err == nil { // A restart may be in another folder.
+		cfg.Prices.OverrideFile = whole
+	}
 	return cfg
 }
 
@@ -88,7 +95,7 @@ func (a *app) sources() settings.Sources {
 
 // loadConfig applies the file, the environment and the flags to the defaults.
 func (a *app) loadConfig() (amp.Config, error) {
-	cfg, err := settings.Load(defaultConfig(), a.sources())
+	cfg, err := settings.Load(a.defaultConfig(), a.sources())
 	if err != nil {
 		return cfg, err
 	}
@@ -118,10 +125,10 @@ func (a *app) clientConfig() (amp.Config, error) {
 // cannot be read. It fails if a variable cannot be.
 func (a *app) salvageConfig() (cfg amp.Config, ok bool) {
 	sources := a.sources()
-	cfg, err := settings.Load(defaultConfig(), sources)
+	cfg, err := settings.Load(a.defaultConfig(), sources)
 	if err != nil {
 		sources.File, sources.FileRequired = "", false
-		cfg, err = settings.Load(defaultConfig(), sources)
+		cfg, err = settings.Load(a.defaultConfig(), sources)
 	}
 	return cfg, err == nil
 }

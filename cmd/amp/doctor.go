@@ -22,7 +22,7 @@ func doctorCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Tell what amp finds and skips, and why an agent does not show",
-		Long: "Check the configuration, the port and each agent's folders and processes. It needs no daemon.\n" +
+		Long: "Check the configuration, the port, history and each agent's folders and processes. It needs no daemon.\n" +
 			"It exits with 1 only if amp cannot work at all: the configuration is wrong or the port is taken.",
 		Args: cobra.NoArgs,
 	}

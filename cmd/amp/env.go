@@ -60,11 +60,11 @@ func envCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		keeper, err := app.startKeeper(cmd.Context(), cfg)
+		supervisor, err := app.startSupervisor(cmd.Context(), cfg)
 		if err != nil {
 			return err
 		}
-		setup, err := plan.Through(keeper.daemon)
+		setup, err := plan.Through(supervisor.daemon)
 		if err != nil {
 			return err
 		}

@@ -197,7 +197,7 @@ func (a *app) bridgeFlags() ([]string, error) {
 		needed     bool
 	}{
 		{"--config", a.configFile(), a.flags.Changed("config")},
-		{"--data-dir", cfg.DataDir, cfg.DataDir != defaultConfig().DataDir},
+		{"--data-dir", cfg.DataDir, cfg.DataDir != a.defaultConfig().DataDir},
 	} {
 		if !flag.needed {
 			continue

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +21,7 @@ func lsCommand(app *app) *cobra.Command {
 		Aliases: []string{"list"},
 		Short:   "List the running agents",
 		Long: "List the running agents, those that need their user first. A question mark follows a guess.\n" +
+			"COST is an estimate at API prices, and BURN its rate over the last ten minutes.\n" +
 			"VIA tells whose hooks or traffic reach amp. Below the table is the use of each provider's rate limits.",
 		Args: cobra.NoArgs,
 	}
@@ -73,14 +73,8 @@ func instanceTable(instances []event.Instance, withResources bool, now time.Time
 	slices.SortStableFunc(instances, func(a, b event.Instance) int {
 		return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(a.StateChangedAt, b.StateChangedAt))
 	})
-	var columns []column
-	add := func(heading string, c column, cell func(event.Instance) string) {
-		c.cells = []string{heading}
-		for _, instance := range instances {
-			c.cells = append(c.cells, cmp.Or(cell(instance), "-"))
-		}
-		columns = append(columns, c)
-	}
+	table := &tableOf[event.Instance]{items: instances}
+	add := table.add
 
 	// An id that is cut is still a prefix, which other commands accept.
 	add("ID", column{cutTo: 22}, func(i event.Instance) string { return i.ID })
@@ -88,9 +82,13 @@ func instanceTable(instances []event.Instance, withResources bool, now time.Time
 	add("FOR", column{alignRight: true, dropOrder: 5}, func(i event.Instance) string {
 		return shortDuration(now.Sub(cmp.Or(i.StateChangedAt, i.DiscoveredAt).Time()))
 	})
-	add("PROJECT", column{cutTo: 10, dropOrder: 7}, projectCell)
+	add("PROJECT", column{cutTo: 10, dropOrder: 7}, func(i event.Instance) string { return folderOf(i.ProjectPath) })
 	add("MODEL", column{cutTo: 18, dropOrder: 2}, func(i event.Instance) string { return i.Model })
 	add("TOKENS", column{alignRight: true, dropOrder: 4}, tokensCell)
+	if slices.ContainsFunc(instances, func(i event.Instance) bool { return i.Stats.CostUSD != nil }) {
+		add("COST", column{alignRight: true, dropOrder: 4}, func(i event.Instance) string { return costCell(i.Stats.Usage) })
+		add("BURN", column{alignRight: true, dropOrder: 2}, burnCell)
+	}
 	add("CONTEXT", column{alignRight: true, dropOrder: 3}, contextCell)
 	if slices.ContainsFunc(instances, func(i event.Instance) bool { return viaCell(i) != "" }) {
 		add("VIA", column{dropOrder: 1}, viaCell)
@@ -100,7 +98,7 @@ func instanceTable(instances []event.Instance, withResources bool, now time.Time
 		add("MEMORY", column{alignRight: true}, memoryCell)
 	}
 	add("ACTIVITY", column{cutTo: 14, dropOrder: 6}, func(i event.Instance) string { return cmp.Or(i.Activity, i.Title) })
-	return renderTable(columns, width)
+	return renderTable(table.columns, width)
 }
 
 // urgency is higher the more an instance needs its user.
@@ -123,13 +121,6 @@ func urgency(i event.Instance) int {
 
 func isWorking(state event.State) bool { return state == event.Thinking || state == event.Executing }
 
-func projectCell(i event.Instance) string {
-	if i.ProjectPath == "" {
-		return ""
-	}
-	return filepath.Base(i.ProjectPath)
-}
-
 // tokensCell never shows unknown usage as zero, and marks a count that is too low.
 func tokensCell(i event.Instance) string {
 	switch stats := i.Stats; {
@@ -140,6 +131,13 @@ func tokensCell(i event.Instance) string {
 	default:
 		return shortCount(stats.TotalTokens) + "+"
 	}
+}
+
+func burnCell(i event.Instance) string {
+	if rate := i.Stats.BurnUSDPerHour; rate != nil && *rate > 0 {
+		return dollars(*rate) + "/h"
+	}
+	return ""
 }
 
 func contextCell(i event.Instance) string {

@@ -59,7 +59,7 @@ func (a *app) runAgent(ctx context.Context, command []string, mode launch.Mode) 
 		return launch.Exit{}, a.cannotRun(err)
 	}
 	name, env := filepath.Base(command[0]), userEnv()
-	setup, keeper, err := a.setUpRun(ctx, command, mode)
+	setup, supervisor, err := a.setUpRun(ctx, command, mode)
 	switch {
 	case ctx.Err() != nil:
 		return launch.Exit{}, ctx.Err()
@@ -82,12 +82,12 @@ func (a *app) runAgent(ctx context.Context, command []string, mode launch.Mode) 
 	unsaved := setup.Started(process.PID())
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var keeping sync.WaitGroup
-	keeping.Go(func() { keeper.run(ctx) })
+	keeping.Go(func() { supervisor.run(ctx) })
 	exit, err := process.Wait()
 	cancel()
 	keeping.Wait()
 
-	if problem := errors.Join(unsaved, keeper.problem); problem != nil {
+	if problem := errors.Join(unsaved, supervisor.problem); problem != nil {
 		a.warnf("warning: %s", oneLine(problem.Error()))
 	} else if setup.Detaches {
 		a.warnf("warning: %s now depends on the daemon, and nothing restarts that if it dies", name)
@@ -98,7 +98,7 @@ func (a *app) runAgent(ctx context.Context, command []string, mode launch.Mode) 
 }
 
 // setUpRun returns no setup for a command that calls no model.
-func (a *app) setUpRun(ctx context.Context, command []string, mode launch.Mode) (*launch.Setup, *keeper, error) {
+func (a *app) setUpRun(ctx context.Context, command []string, mode launch.Mode) (*launch.Setup, *supervisor, error) {
 	cfg, err := a.clientConfig()
 	if err != nil {
 		return nil, nil, err
@@ -107,15 +107,15 @@ func (a *app) setUpRun(ctx context.Context, command []string, mode launch.Mode) 
 	if err != nil || !plan.CallsModel() {
 		return nil, nil, err
 	}
-	keeper, err := a.startKeeper(ctx, cfg)
+	supervisor, err := a.startSupervisor(ctx, cfg)
 	if err != nil {
 		return nil, nil, err
 	}
-	setup, err := plan.Through(keeper.daemon)
+	setup, err := plan.Through(supervisor.daemon)
 	if err != nil {
 		return nil, nil, err
 	}
-	return setup, keeper, nil
+	return setup, supervisor, nil
 }
 
 // newPlan completes a request with this process's surroundings.

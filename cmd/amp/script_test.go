@@ -35,16 +35,26 @@ func TestMain(m *testing.M) {
 	}})
 }
 
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir:      "testdata",
-		Setup:    setUpScript,
-		Deadline: time.Now().Add(5 * scriptPatience),
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams("testdata", false)) }
+
+func TestHistoryIsTheSameThroughADaemon(t *testing.T) {
+	params := scriptParams("", true)
+	params.Files = []string{filepath.Join("testdata", "history.txtar")}
+	testscript.Run(t, params)
+}
+
+// scriptParams gives scripts one condition, [daemon].
+func scriptParams(dir string, daemon bool) testscript.Params {
+	return testscript.Params{
+		Dir:       dir,
+		Condition: func(string) (bool, error) { return daemon, nil },
+		Setup:     setUpScript,
+		Deadline:  time.Now().Add(5 * scriptPatience),
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exitsCmd, "until": untilCmd, "capture": captureCmd,
-			"stranger": strangerCmd, "pretend": pretendCmd, "agent": agentCmd,
+			"stranger": strangerCmd, "pretend": pretendCmd, "agent": agentCmd, "pricelist": priceListCmd,
 		},
-	})
+	}
 }
 
 // A scriptWorld is the pretend machine of one script.
@@ -58,6 +68,7 @@ func setUpScript(env *testscript.Env) error {
 	for name, value := range map[string]string{
 		"HOME": home, "USERPROFILE": home, "XDG_CONFIG_HOME": filepath.Join(env.WorkDir, "config"), "XDG_DATA_HOME": data,
 		"DATA": filepath.Join(data, folderName), "AMP_SERVER_PORT": "0", "AMP_SERVER_PROXYPORT": "0",
+		"AMP_PRICES_REFRESH": "off",
 	} {
 		env.Setenv(name, value)
 	}
@@ -103,6 +114,13 @@ func strangerCmd(ts *testscript.TestScript, _ bool, _ []string) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	ts.Defer(server.Close)
 	ts.Setenv("TAKEN", strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port))
+}
+
+// priceListCmd is "pricelist FILE", which serves the file at prices.url.
+func priceListCmd(ts *testscript.TestScript, _ bool, args []string) {
+	server := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs("."))))
+	ts.Defer(server.Close)
+	ts.Setenv("AMP_PRICES_URL", server.URL+"/"+args[0])
 }
 
 // pretendCmd runs a daemon that watches the script's pretend machine, in the dialect $DIALECT.

@@ -29,6 +29,35 @@ type daemonStatus struct {
 	// Dependents names the agents that amp run has sent through the proxy.
 	Dependents []string       `json:"dependents,omitempty"`
 	Summary    *event.Summary `json:"summary,omitempty"`
+	Burn       *burnRate      `json:"burn,omitempty"`
+}
+
+// A burnRate is how fast the running agents use tokens, together.
+type burnRate struct {
+	TokensPerMinute int64 `json:"tokensPerMinute"`
+	// USDPerHour is nil if a recent call has no price.
+	USDPerHour *float64 `json:"burnUsdPerHour"`
+}
+
+func burnOf(instances []event.Instance) *burnRate {
+	burn := &burnRate{USDPerHour: new(0.0)}
+	for _, instance := range instances {
+		burn.TokensPerMinute += instance.Stats.TokensPerMinute
+		if rate := instance.Stats.BurnUSDPerHour; rate != nil && burn.USDPerHour != nil {
+			*burn.USDPerHour += *rate
+		} else if instance.Stats.TokensPerMinute > 0 {
+			burn.USDPerHour = nil
+		}
+	}
+	return burn
+}
+
+func (b *burnRate) String() string {
+	text := "Burn rate: " + shortCount(b.TokensPerMinute) + " tokens a minute"
+	if b.USDPerHour != nil {
+		text += ", " + dollars(*b.USDPerHour) + " an hour"
+	}
+	return text
 }
 
 func statusOf(daemon *client.Client, target client.Target) daemonStatus {
@@ -67,6 +96,11 @@ func statusCommand(app *app) *cobra.Command {
 		if err := daemon.Get(cmd.Context(), "/api/summary", &status.Summary); err != nil {
 			return err
 		}
+		var instances []event.Instance
+		if err := daemon.Get(cmd.Context(), "/api/instances", &instances); err != nil {
+			return err
+		}
+		status.Burn = burnOf(instances)
 		if *asJSON {
 			return app.printJSON(status)
 		}
@@ -75,6 +109,9 @@ func statusCommand(app *app) *cobra.Command {
 			app.printf("%s", describeProxy(status))
 		}
 		app.printf("%s", describeSummary(*status.Summary))
+		if status.Burn.TokensPerMinute > 0 {
+			app.printf("%s", status.Burn)
+		}
 		return nil
 	}
 	return cmd
@@ -109,5 +146,9 @@ func describeSummary(summary event.Summary) string {
 	if len(counts) == 0 {
 		return "No agents are running."
 	}
-	return fmt.Sprintf("Agents: %s; %s tokens", strings.Join(counts, ", "), shortCount(summary.TotalTokens))
+	text := fmt.Sprintf("Agents: %s; %s tokens", strings.Join(counts, ", "), shortCount(summary.TotalTokens))
+	if cost := costCell(summary.Usage); cost != "" {
+		text += ", " + cost + " at API prices"
+	}
+	return text
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"slices"
@@ -20,11 +21,33 @@ type column struct {
 	alignRight bool
 	// cutTo is the least width that the column may be cut to; zero keeps it whole.
 	cutTo int
+	// cutStart keeps the end of a cell that is cut, as suits a path.
+	cutStart bool
 	// dropOrder says when the column is left out of a table that is still too
 	// wide, lowest first; zero keeps it.
 	dropOrder int
 
 	width int
+}
+
+// A tableOf builds a table with a row for each of its items.
+type tableOf[T any] struct {
+	items   []T
+	columns []column
+}
+
+// add appends a column, in which an empty cell shows as a dash.
+func (t *tableOf[T]) add(heading string, c column, cell func(T) string) {
+	c.cells = []string{heading}
+	for _, item := range t.items {
+		c.cells = append(c.cells, cmp.Or(cell(item), "-"))
+	}
+	t.columns = append(t.columns, c)
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // terminalWidth is COLUMNS, or the width of the terminal at out, or else zero.
@@ -62,7 +85,11 @@ func renderTable(columns []column, width int) string {
 			if c.alignRight {
 				fill = runewidth.FillLeft
 			}
-			cells[i] = fill(runewidth.Truncate(c.cells[row], c.width, "…"), c.width)
+			cell := c.cells[row]
+			if excess := runewidth.StringWidth(cell) - c.width; c.cutStart && excess > 0 {
+				cell = runewidth.TruncateLeft(cell, excess+1, "…")
+			}
+			cells[i] = fill(runewidth.Truncate(cell, c.width, "…"), c.width)
 		}
 		line := strings.TrimRight(strings.Join(cells, columnGap), " ")
 		if width > 0 {

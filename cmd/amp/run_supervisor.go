@@ -25,8 +25,8 @@ const (
 	restartPause = 2 * time.Second
 )
 
-// A keeper keeps the daemon running for an agent that depends on it.
-type keeper struct {
+// A supervisor keeps the daemon running for an agent that depends on it.
+type supervisor struct {
 	app    *app
 	cfg    amp.Config
 	daemon launch.Daemon
@@ -36,8 +36,8 @@ type keeper struct {
 	problem error
 }
 
-// startKeeper starts the daemon if need be, and fails unless that has a proxy.
-func (a *app) startKeeper(ctx context.Context, cfg amp.Config) (*keeper, error) {
+// startSupervisor starts the daemon if need be, and fails unless that has a proxy.
+func (a *app) startSupervisor(ctx context.Context, cfg amp.Config) (*supervisor, error) {
 	if !cfg.Proxy.Enabled {
 		return nil, errors.New("proxy.enabled is off")
 	}
@@ -59,44 +59,44 @@ func (a *app) startKeeper(ctx context.Context, cfg amp.Config) (*keeper, error) 
 
 	_, port, _ := net.SplitHostPort(running.Addr)
 	_, proxyPort, _ := net.SplitHostPort(running.ProxyAddr)
-	k := &keeper{
+	s := &supervisor{
 		app: &app{stdout: io.Discard, stderr: io.Discard, flags: a.flags}, cfg: cfg,
 		flags: []string{"--port=" + port, "--proxy-port=" + proxyPort, "--" + asBeforeFlag},
 		daemon: launch.Daemon{
 			ProxyAddr: running.ProxyAddr, CAFile: filepath.Join(dir.CADir(), intercept.CAFile), Runs: runs.Dir(dir.RunsDir()),
 		},
 	}
-	_ = k.daemon.Runs.Prune() // What is left is tried again next time.
-	return k, nil
+	_ = s.daemon.Runs.Prune() // What is left is tried again next time.
+	return s, nil
 }
 
 // run restarts the daemon whenever it is gone, until ctx is done. It prints nothing.
-func (k *keeper) run(ctx context.Context) {
-	dir := datadir.Dir(k.cfg.DataDir)
+func (s *supervisor) run(ctx context.Context) {
+	dir := datadir.Dir(s.cfg.DataDir)
 	for sleep(ctx, keepInterval) == nil {
-		if !k.look(dir) {
+		if !s.look(dir) {
 			continue
 		}
-		if _, _, err := k.app.ensureDaemon(ctx, k.cfg, k.flags...); err == nil {
-			k.problem = nil
+		if _, _, err := s.app.ensureDaemon(ctx, s.cfg, s.flags...); err == nil {
+			s.problem = nil
 		} else if ctx.Err() == nil {
-			k.problem = fmt.Errorf("the daemon ended, and could not be restarted: %w", err)
+			s.problem = fmt.Errorf("the daemon ended, and could not be restarted: %w", err)
 			_ = sleep(ctx, restartPause)
 		}
 	}
-	k.look(dir)
+	s.look(dir)
 }
 
 // look brings problem up to date, and reports whether the daemon has died.
-func (k *keeper) look(dir datadir.Dir) (died bool) {
+func (s *supervisor) look(dir datadir.Dir) (died bool) {
 	switch running, announced := dir.Running(); {
-	case announced && running.ProxyAddr == k.daemon.ProxyAddr:
-		k.problem = nil
+	case announced && running.ProxyAddr == s.daemon.ProxyAddr:
+		s.problem = nil
 	case announced:
-		k.problem = fmt.Errorf("the daemon was restarted with no proxy on %s, which the agent depends on", k.daemon.ProxyAddr)
+		s.problem = fmt.Errorf("the daemon was restarted with no proxy on %s, which the agent depends on", s.daemon.ProxyAddr)
 	case dir.Locked(): // It is starting or stopping.
 	case dir.Stopped():
-		k.problem = errors.New("the daemon was stopped while the agent depended on it")
+		s.problem = errors.New("the daemon was stopped while the agent depended on it")
 	default:
 		return true
 	}

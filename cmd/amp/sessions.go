@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/history"
+)
+
+const minuteLayout = "2006-01-02 15:04"
+
+func sessionsCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "sessions",
+		Short:   "List past and present sessions",
+		Long:    "List sessions, each with its subagents included. It needs no daemon.",
+		Example: "  amp sessions --project . --since 7d\n  amp sessions --sort cost --limit 10",
+		Args:    cobra.NoArgs,
+	}
+	sort := cmd.Flags().String("sort", "recent", "the `order`: recent, cost or tokens")
+	limit := cmd.Flags().UintP("limit", "n", 50, "list at most this `many`; 0 lists all")
+	limits, asJSON := filterFlags(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		zone, err := zoneOf(limits.tz)
+		if err != nil {
+			return err
+		}
+		var sessions []history.Session
+		var more bool
+		if err := app.withHistory(cmd.Context(), func(h *client.History) error {
+			query, err := limits.query(cmd.Context(), h)
+			if err != nil {
+				return err
+			}
+			query.Set("sort", *sort)
+			sessions, more, err = collect[history.Session](cmd.Context(), h, "sessions", query, "sessions", *limit)
+			return err
+		}); err != nil {
+			return err
+		}
+		if more && !cmd.Flags().Changed("limit") {
+			defer app.warnf("there are more sessions; --limit 0 lists all")
+		}
+		switch {
+		case *asJSON:
+			return app.printJSON(sessions)
+		case len(sessions) == 0:
+			app.printf("%s", nothingFound("sessions", limits))
+			return nil
+		}
+		_, err = io.WriteString(app.stdout, sessionTable(sessions, zone, terminalWidth(app.stdout))+"\n")
+		partial := slices.ContainsFunc(sessions, func(s history.Session) bool { return !s.CostKnown && s.Requests > 0 })
+		app.printCostNotes(event.Usage{CostKnown: !partial}, nil)
+		return err
+	}
+	return cmd
+}
+
+func sessionTable(sessions []history.Session, zone *time.Location, width int) string {
+	table := &tableOf[history.Session]{items: sessions}
+	// Ids that are made from the time differ only after 13 characters or so.
+	table.add("ID", column{cutTo: 19}, func(s history.Session) string { return s.ID })
+	table.add("LAST ACTIVE", column{dropOrder: 6}, func(s history.Session) string { return minute(s.EndedAt, zone) })
+	table.add("AGENT", column{dropOrder: 3}, func(s history.Session) string { return s.Agent })
+	table.add("PROJECT", column{cutTo: 10, dropOrder: 7}, func(s history.Session) string { return folderOf(s.Project) })
+	table.add("PROMPTS", column{alignRight: true, dropOrder: 2}, func(s history.Session) string { return humanize.Comma(s.Prompts) })
+	table.add("TOOLS", column{alignRight: true, dropOrder: 1}, func(s history.Session) string { return humanize.Comma(s.ToolCalls) })
+	table.add("TOKENS", column{alignRight: true, dropOrder: 4}, func(s history.Session) string { return shortCount(s.TotalTokens) })
+	table.add("COST", column{alignRight: true}, func(s history.Session) string {
+		if s.Requests == 0 {
+			return ""
+		}
+		return cmp.Or(costCell(s.Usage), "unknown")
+	})
+	table.add("TITLE", column{cutTo: 16, dropOrder: 5}, func(s history.Session) string { return s.Title })
+	return renderTable(table.columns, width)
+}
+
+func minute(at event.Millis, zone *time.Location) string {
+	if at == 0 {
+		return ""
+	}
+	return at.Time().In(zone).Format(minuteLayout)
+}
+
+// folderOf is the name of a project's folder, or empty if there is no project.
+func folderOf(project string) string {
+	if project == "" {
+		return ""
+	}
+	return filepath.Base(project)
+}
