@@ -31,8 +31,9 @@ func costOf(u event.Usage) string { return fmt.Sprint(dollars(u.CostUSD), " ", u
 func TestUnpricedCallIsNeverZeroAndIsPricedOnceItCanBe(t *testing.T) {
 	models := dollarAToken{"m": true}
 	withOptions(t, pipeline.Options{Price: models.cost, PricesVersion: func() string { return fmt.Sprint(len(models)) }}, func(r *rig) {
+		out := r.start(1)
 		newer := changed(func(r *event.Record) { r.Call.Model = "newer" }, usage("1", 2), usage("1", 30))
-		r.start(1).Emit(newer[0], newer[1], usage("2", 100), usage("2", 400))
+		out.Emit(newer[0], newer[1], usage("2", 100), usage("2", 400))
 		var got []string
 		for _, e := range r.events() {
 			got = append(got, costOf(e.Data.(event.TokenUsage).Usage))
