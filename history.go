@@ -133,7 +133,7 @@ func (m *Monitor) diagnoseHistory(ctx context.Context) []adapter.Finding {
 		m.pricesChanged()
 	}
 	if err != nil {
-		findings = append(findings, adapter.Finding{Subject: "prices", Problem: true, Message: err.Error(), Advice: "Mend the file. Until then its prices are not used."})
+		findings = append(findings, adapter.Finding{Subject: "prices", Problem: true, Message: err.Error(), Advice: "Mend the file. Until then its changes are not used."})
 	}
 	if m.refresher != nil {
 		if problem := m.refresher.Diagnose(); problem != "" {
