@@ -4,9 +4,10 @@ CREATE TABLE state (
     last_change   BIGINT NOT NULL,
     last_id       BIGINT NOT NULL,
     pruned_before BIGINT NOT NULL,
-    price_version TEXT NOT NULL
+    unswept       INTEGER NOT NULL, -- 1 while the file may hold traces of pruned records
+    price_version TEXT NOT NULL     -- of every stored cost, or empty if they are of several
 );
-INSERT INTO state VALUES (0, 0, 0, '');
+INSERT INTO state VALUES (0, 0, 0, 0, '');
 
 CREATE TABLE sessions (
     id            INTEGER PRIMARY KEY,
@@ -42,15 +43,20 @@ CREATE TABLE records (
     cost    BIGINT,              -- of a model call that has a price
     scope   BIGINT NOT NULL,     -- with hash, the natural key
     hash    BIGINT NOT NULL,
-    request BIGINT,              -- the hash of a model call's request id
     file    BIGINT NOT NULL,     -- the file that it was read from, or 0
-    parser  INTEGER NOT NULL,    -- the version of the parser that read it
+    parser  INTEGER NOT NULL,    -- the version of the parser that read it, or -1
     body    TEXT NOT NULL,       -- the merged event.Record as JSON, without its session
     parts   TEXT                 -- what body was merged from, if from more than one part
 );
 CREATE UNIQUE INDEX records_by_key ON records (scope, hash);
-CREATE INDEX records_by_request ON records (request) WHERE request IS NOT NULL;
 CREATE INDEX records_by_session ON records (session, at);
+
+-- The request ids of the model calls that have a response id, both as hashes.
+CREATE TABLE requests (
+    request BIGINT NOT NULL,
+    hash    BIGINT NOT NULL,
+    PRIMARY KEY (request, hash)
+) WITHOUT ROWID;
 
 -- The model calls that count, summed by the quarter of an hour.
 CREATE TABLE rollups (
@@ -72,18 +78,19 @@ CREATE TABLE rollups (
 CREATE INDEX rollups_by_session ON rollups (session);
 
 CREATE TABLE files (
-    id          INTEGER PRIMARY KEY,
-    pass        INTEGER NOT NULL,
-    agent       TEXT NOT NULL,
-    path        TEXT NOT NULL,
-    parser      INTEGER NOT NULL,
-    size        BIGINT NOT NULL,
-    modified_ns BIGINT NOT NULL,
-    first_id    BIGINT NOT NULL, -- the file's records lie between these ids
-    last_id     BIGINT NOT NULL,
-    stale_size  BIGINT NOT NULL, -- how much an older parser had read, until as much is read again
-    state       BLOB,
-    UNIQUE (pass, agent, path)
+    id           INTEGER PRIMARY KEY,
+    pass         INTEGER NOT NULL,
+    agent        TEXT NOT NULL,
+    path         TEXT NOT NULL,
+    parser       INTEGER NOT NULL,
+    size         BIGINT NOT NULL,
+    modified_ns  BIGINT NOT NULL,
+    first_id     BIGINT NOT NULL,  -- the file's records lie between these ids
+    last_id      BIGINT NOT NULL,
+    whole_parser INTEGER NOT NULL, -- parser and size of the last reading that reached the end
+    whole_size   BIGINT NOT NULL,
+    state        BLOB,
+    UNIQUE (path, agent, pass)
 );
 
 -- Pruned records that their time alone would not keep out.

@@ -1,0 +1,142 @@
+package history
+
+import (
+	"cmp"
+	"database/sql"
+	"slices"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// save writes the transaction's rows, and all that follows from them.
+func (t *transaction) save() error {
+	for _, step := range []func() error{t.loadFallbacks, t.join, t.saveRows, t.saveRequests, t.saveRollups, t.saveSessions, t.saveFiles} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loadFallbacks loads the records that stop counting because a file now tells of their session.
+func (t *transaction) loadFallbacks() error {
+	for _, s := range t.sortedSessions() {
+		if s.newlyFiled && s.stored {
+			if _, err := t.load(`WHERE r.session = ? AND r.body LIKE '%"fallback":true%'`, s.id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *transaction) saveRows() error {
+	for _, r := range t.order {
+		if err := t.saveRow(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *transaction) saveRow(r *row) error {
+	record := r.whole()
+	if record == nil {
+		r.Requests = nil
+		t.tally(r.stored.record, r.stored.columns, -1)
+		return t.exec("DELETE FROM records WHERE id = ?", r.id)
+	}
+	c, err := t.derive(r, *record)
+	if err != nil || (r.stored != nil && r.stored.columns == c) {
+		return err
+	}
+	t.tally(*record, c, +1)
+	query := `UPDATE records SET change = ?, session = ?, at = ?, hidden = ?, cost = ?, file = ?, parser = ?, body = ?, parts = ? WHERE id = ?`
+	r.id = cmp.Or(r.id, t.lastID+1)
+	args := append(make([]any, 0, 13), t.change, c.session, c.at, int64(c.hidden), c.cost, c.file, int64(c.parser), c.body, c.parts, r.id)
+	if r.stored == nil {
+		t.nextID()
+		query = `INSERT INTO records (change, session, at, hidden, cost, file, parser, body, parts, id, kind, scope, hash)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+		args = append(args, string(record.Kind), r.scope, r.hash)
+	} else {
+		t.tally(r.stored.record, r.stored.columns, -1)
+	}
+	if f := t.files[r.file]; f != nil {
+		f.firstID, f.lastID = min(cmp.Or(f.firstID, r.id), r.id), max(f.lastID, r.id)
+	}
+	return t.exec(query, args...)
+}
+
+// derive returns the columns of a row whose parts merge into record.
+func (t *transaction) derive(r *row, record event.Record) (columns, error) {
+	session, err := t.session(record.Session)
+	if err != nil {
+		return columns{}, err
+	}
+	c := columns{session: session.id, at: millis(began(record)), file: r.file, parser: r.parser}
+	if r.absorbed || (record.Call != nil && record.Call.Superseded) || (record.Fallback && session.filed == 1) ||
+		(record.Kind == event.KindSession && record.Copied) {
+		c.hidden = 1
+	}
+	if record.Kind == event.KindModelCall && t.prices != nil {
+		if cost, priced := t.prices.Cost(*record.Call, began(record)); priced {
+			c.cost = sql.NullInt64{Int64: int64(cost), Valid: true}
+		}
+	}
+	if c.parts.Valid = !r.plain(); c.parts.Valid {
+		if c.parts.String, err = encode(r.parts); err != nil {
+			return c, err
+		}
+	}
+	record.Session = event.Session{}
+	c.body, err = encode(&record)
+	return c, err
+}
+
+// tally adds a record to the sums that it counts in, or with a sign of -1 takes it out.
+func (t *transaction) tally(record event.Record, c columns, sign int64) {
+	s := t.sessionsByID[c.session]
+	s.changed = true
+	if record.Kind == event.KindSession {
+		s.described = true
+	}
+	if c.hidden == 1 {
+		return
+	}
+	s.count(record, sign)
+	if record.Kind == event.KindModelCall {
+		k := rollupKey{c.at / quarterMillis, c.session, record.Call.Model, record.Call.Branch}
+		t.rollups[k] = t.rollups[k].plus(sumsOf(record.Call, c.cost), sign)
+	}
+}
+
+func (t *transaction) saveRequests() error {
+	var added [][2]int64
+	for _, r := range t.order {
+		var stored []int64
+		if r.stored != nil {
+			stored = r.stored.requests
+		}
+		for _, request := range r.Requests {
+			if !slices.Contains(stored, request) {
+				added = append(added, [2]int64{request, r.hash})
+			}
+		}
+		if r.Requests != nil {
+			continue
+		}
+		for _, request := range stored {
+			if err := t.exec("DELETE FROM requests WHERE request = ? AND hash = ?", request, r.hash); err != nil {
+				return err
+			}
+		}
+	}
+	slices.SortFunc(added, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
+	for _, pair := range added {
+		if err := t.exec("INSERT INTO requests VALUES (?, ?)", pair[0], pair[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package history
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// A session is a row of the sessions table while a transaction works on it.
+type session struct {
+	event.Session
+	id                                       int64
+	activity, prompts, toolCalls, toolErrors int64
+	filed                                    int
+	prunedBefore                             int64
+	folder, project                          string
+
+	// stored is false for a session that this transaction is the first to see.
+	stored bool
+	// changed says that the row is to be saved, and described that its facts are too.
+	changed, described, newlyFiled bool
+}
+
+const selectSession = `SELECT id, tenant, host, agent, name, activity, prompts, tool_calls, tool_errors,
+	filed, pruned_before, folder, project FROM sessions `
+
+func (t *transaction) loadSession(clause string, args ...any) (*session, error) {
+	s := &session{stored: true}
+	err := t.scan(selectSession+clause, args, &s.id, &s.Tenant, &s.Host, &s.Agent, &s.ID,
+		&s.activity, &s.prompts, &s.toolCalls, &s.toolErrors, &s.filed, &s.prunedBefore, &s.folder, &s.project)
+	if err == nil {
+		t.sessions[s.Session], t.sessionsByID[s.id] = s, s
+	}
+	return s, err
+}
+
+func (t *transaction) sessionByID(id int64) (*session, error) {
+	if s := t.sessionsByID[id]; s != nil {
+		return s, nil
+	}
+	return t.loadSession("WHERE id = ?", id)
+}
+
+// session finds or starts a session. A new one is stored only if it gains a record.
+func (t *transaction) session(name event.Session) (*session, error) {
+	if s := t.sessions[name]; s != nil {
+		return s, nil
+	}
+	s, err := t.loadSession("WHERE name = ? AND agent = ? AND host = ? AND tenant = ?", name.ID, name.Agent, name.Host, name.Tenant)
+	if errors.Is(err, sql.ErrNoRows) {
+		s, err = &session{Session: name, id: t.nextID()}, nil
+		t.sessions[name], t.sessionsByID[s.id] = s, s
+	}
+	return s, err
+}
+
+func (t *transaction) sortedSessions() []*session {
+	return slices.SortedFunc(maps.Values(t.sessionsByID), func(a, b *session) int { return cmp.Compare(a.id, b.id) })
+}
+
+// isActivity reports whether a record of this kind makes its session a conversation.
+func isActivity(kind event.Kind) bool {
+	return kind == event.KindPrompt || kind == event.KindReply || kind == event.KindModelCall || kind == event.KindToolCall
+}
+
+func (s *session) count(r event.Record, sign int64) {
+	if isActivity(r.Kind) {
+		s.activity += sign
+	}
+	if r.Kind == event.KindPrompt && r.Subagent == "" {
+		s.prompts += sign
+	}
+	if r.Kind == event.KindToolCall {
+		s.toolCalls += sign
+		exitedBadly := r.Tool != nil && r.Tool.ExitCode != nil && *r.Tool.ExitCode != 0
+		if exitedBadly || (r.Outcome != "" && r.Outcome != event.Succeeded) {
+			s.toolErrors += sign
+		}
+	}
+}
+
+// A session's span leaves out its facts, which a program may restate long after.
+const sessionTimes = `SELECT at FROM records WHERE session = sessions.id AND at > 0 AND hidden = 0 AND kind <> 'session'`
+
+const updateSession = `UPDATE sessions SET activity = ?, prompts = ?, tool_calls = ?, tool_errors = ?, filed = ?, pruned_before = ?,
+	started_at = coalesce((` + sessionTimes + ` ORDER BY at LIMIT 1), 0),
+	ended_at = coalesce((` + sessionTimes + ` ORDER BY at DESC LIMIT 1), 0) WHERE id = ?`
+
+func (t *transaction) saveSessions() error {
+	for _, s := range t.sortedSessions() {
+		if !s.changed {
+			continue
+		}
+		if !s.stored {
+			err := t.exec("INSERT INTO sessions (id, tenant, host, agent, name) VALUES (?, ?, ?, ?, ?)", s.id, s.Tenant, s.Host, s.Agent, s.ID)
+			if err != nil {
+				return err
+			}
+		}
+		if err := t.exec(updateSession, s.activity, s.prompts, s.toolCalls, s.toolErrors, s.filed, s.prunedBefore, s.id); err != nil {
+			return err
+		}
+		if s.described {
+			if err := t.describe(s); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// describe derives a session's description from all the facts stored of it.
+func (t *transaction) describe(s *session) error {
+	var facts []fact
+	err := eachRow(t.ctx, t.tx, "SELECT hidden, body FROM records WHERE scope = ?", []any{factScope(s.id)}, func(rows *sql.Rows) error {
+		var (
+			f    fact
+			body []byte
+		)
+		if err := rows.Scan(&f.hidden, &body); err != nil {
+			return err
+		}
+		err := decode(body, &f.Record)
+		if f.Subagent == "" && f.Info != nil {
+			facts = append(facts, f)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	info := summarise(facts)
+	// The project is found once, since a worktree may be deleted later.
+	if folder := cleanFolder(info.Project); folder != s.folder {
+		s.folder, s.project = folder, projectOf(folder, s.Host == "" && s.Tenant == "")
+	}
+	return t.exec("UPDATE sessions SET title = ?, folder = ?, project = ?, branch = ?, model = ?, version = ?, forked_from = ? WHERE id = ?",
+		info.Title, s.folder, s.project, info.Branch, info.Model, info.Version, info.ForkedFrom, s.id)
+}
+
+// A fact is a KindSession record. A hidden one only fills gaps.
+type fact struct {
+	event.Record
+	hidden int
+}
+
+// summarise takes the folder from the earliest fact that names one, and all
+// else from the latest. A fact with no time yields to those that have one.
+func summarise(facts []fact) event.SessionInfo {
+	const earliest, latest = 1, -1
+	pick := func(order int, field func(*event.SessionInfo) string) string {
+		stating := slices.DeleteFunc(slices.Clone(facts), func(f fact) bool { return field(f.Info) == "" })
+		if len(stating) == 0 {
+			return ""
+		}
+		return field(slices.MinFunc(stating, func(a, b fact) int {
+			byTime := order * a.Time().Compare(b.Time())
+			if a.Time().IsZero() || b.Time().IsZero() {
+				byTime = b.Time().Compare(a.Time())
+			}
+			return cmp.Or(cmp.Compare(a.hidden, b.hidden), byTime, cmp.Compare(field(a.Info), field(b.Info)))
+		}).Info)
+	}
+	return event.SessionInfo{
+		Project:    pick(earliest, func(i *event.SessionInfo) string { return i.Project }),
+		Title:      pick(latest, func(i *event.SessionInfo) string { return i.Title }),
+		Branch:     pick(latest, func(i *event.SessionInfo) string { return i.Branch }),
+		Model:      pick(latest, func(i *event.SessionInfo) string { return i.Model }),
+		Version:    pick(latest, func(i *event.SessionInfo) string { return i.Version }),
+		ForkedFrom: pick(latest, func(i *event.SessionInfo) string { return i.ForkedFrom }),
+	}
+}

@@ -1,0 +1,194 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// ErrNotFound means that no session has such an id.
+var ErrNotFound = errors.New("no such session")
+
+// maxCandidates is how many sessions an [AmbiguousError] names.
+const maxCandidates = 10
+
+// An AmbiguousError says that several sessions' ids begin with Prefix.
+type AmbiguousError struct {
+	Prefix string
+	// Matches are the ids of the most recent of them.
+	Matches []string
+}
+
+func (e *AmbiguousError) Error() string {
+	return fmt.Sprintf("%q could be any of these sessions: %s", e.Prefix, strings.Join(e.Matches, ", "))
+}
+
+// A Session is a root conversation, with its subagents and without the history that it copied.
+type Session struct {
+	ID     string `json:"id"`
+	Agent  string `json:"agent"`
+	Tenant string `json:"tenant,omitempty"`
+	Host   string `json:"host,omitempty"`
+	Title  string `json:"title,omitempty"`
+	// Project is Folder, where the session started, unless that is in a git
+	// worktree: then it is the same place in the repository.
+	Project    string `json:"project"`
+	Folder     string `json:"folder,omitempty"`
+	Branch     string `json:"branch,omitempty"`
+	Model      string `json:"model,omitempty"`
+	Version    string `json:"version,omitempty"`
+	ForkedFrom string `json:"forkedFrom,omitempty"`
+	// StartedAt and EndedAt are when its first and its last record began.
+	StartedAt event.Millis `json:"startedAt,omitempty"`
+	EndedAt   event.Millis `json:"endedAt,omitempty"`
+
+	Prompts    int64 `json:"prompts"`
+	ToolCalls  int64 `json:"toolCalls"`
+	ToolErrors int64 `json:"toolErrors"`
+	Spend
+
+	// row is the session's id in the sessions table.
+	row int64
+}
+
+// A SessionQuery asks for the sessions that have anything within a filter.
+// Their figures are those of the whole session.
+type SessionQuery struct {
+	Filter
+	// Sort is recent (the default), cost or tokens. The greatest come first.
+	Sort string
+	// Limit is the size of a page, or 0 for all.
+	Limit int
+	// Cursor is the Next of the page before.
+	Cursor string
+}
+
+// A SessionPage is a part of a list. Next is empty on the last page.
+type SessionPage struct {
+	Sessions []Session `json:"sessions"`
+	Next     string    `json:"next,omitempty"`
+}
+
+func sessionRank(sort string) (string, error) {
+	const over = ", 0) FROM rollups WHERE session = s.id)"
+	switch sort {
+	case "recent", "":
+		return "s.ended_at", nil
+	case "cost":
+		return "(SELECT coalesce(sum(cost)" + over, nil
+	case "tokens":
+		return "(SELECT coalesce(sum(input + cache_read + cache_write + output)" + over, nil
+	}
+	return "", fmt.Errorf("%w: sessions are sorted by recent, cost or tokens, not %q", ErrBadQuery, sort)
+}
+
+// Sessions lists the sessions that have a prompt, a reply or a call.
+func (s *Store) Sessions(ctx context.Context, q SessionQuery) (page SessionPage, err error) {
+	rank, err := sessionRank(q.Sort)
+	if err != nil {
+		return page, err
+	}
+	where := q.onSessions()
+	if q.Cursor != "" {
+		var last, row int64
+		if _, err := fmt.Sscanf(q.Cursor+"\n", "%d.%d\n", &last, &row); err != nil {
+			return page, fmt.Errorf("%w: %q is not a cursor of sessions", ErrBadQuery, q.Cursor)
+		}
+		where.and("("+rank+", s.id) < (?, ?)", last, row)
+	}
+	if !q.Since.IsZero() || !q.Until.IsZero() {
+		since, until := q.span()
+		where.and("EXISTS (SELECT 1 FROM records WHERE session = s.id AND at >= ? AND at < ? AND hidden = 0 AND kind <> 'session')", since, until)
+	}
+	if q.Model != "" {
+		where.and("EXISTS (SELECT 1 FROM rollups WHERE session = s.id AND model = ?)", q.Model)
+	}
+	if q.Branch != "" {
+		where.and("(s.branch = ? OR EXISTS (SELECT 1 FROM rollups WHERE session = s.id AND branch = ?))", q.Branch, q.Branch)
+	}
+	page, err = s.listSessions(ctx, where, rank, q.Limit)
+	return page, failed("list sessions", err)
+}
+
+// FindSession returns the session with an id, or the only one whose id begins so.
+func (s *Store) FindSession(ctx context.Context, idOrPrefix string) (Session, error) {
+	var whole, prefix clause
+	whole.and("s.name = ?", idOrPrefix)
+	prefix.and("? <> '' AND substr(s.name, 1, length(?)) = ?", idOrPrefix, idOrPrefix, idOrPrefix)
+	page, err := s.listSessions(ctx, whole, "s.ended_at", 1)
+	if err == nil && len(page.Sessions) == 0 {
+		page, err = s.listSessions(ctx, prefix, "s.ended_at", maxCandidates)
+	}
+	switch {
+	case err != nil:
+		return Session{}, failed("find session", err)
+	case len(page.Sessions) == 0:
+		return Session{}, fmt.Errorf("%w: %q", ErrNotFound, idOrPrefix)
+	case len(page.Sessions) == 1:
+		return page.Sessions[0], nil
+	}
+	ambiguous := &AmbiguousError{Prefix: idOrPrefix}
+	for _, match := range page.Sessions {
+		ambiguous.Matches = append(ambiguous.Matches, match.ID)
+	}
+	return Session{}, ambiguous
+}
+
+func (s *Store) listSessions(ctx context.Context, where clause, rank string, limit int) (SessionPage, error) {
+	where.and("s.activity > 0 AND s.name <> ''")
+	query := `SELECT ` + rank + `, s.id, name, agent, tenant, host, title, project, folder, branch, model, version, forked_from,
+		started_at, ended_at, prompts, tool_calls, tool_errors FROM sessions s WHERE ` + where.sql() + ` ORDER BY 1 DESC, s.id DESC`
+	if limit > 0 {
+		query += fmt.Sprintf(" LIMIT %d + 1", min(limit, 1<<30))
+	}
+	page := SessionPage{Sessions: []Session{}}
+	err := transact(ctx, s.reader, func(tx *sql.Tx) error {
+		var last int64
+		err := eachRow(ctx, tx, query, where.args, func(rows *sql.Rows) error {
+			if limit > 0 && len(page.Sessions) == limit {
+				page.Next = fmt.Sprintf("%d.%d", last, page.Sessions[limit-1].row)
+				return nil
+			}
+			var s Session
+			err := rows.Scan(&last, &s.row, &s.ID, &s.Agent, &s.Tenant, &s.Host, &s.Title, &s.Project, &s.Folder, &s.Branch,
+				&s.Model, &s.Version, &s.ForkedFrom, &s.StartedAt, &s.EndedAt, &s.Prompts, &s.ToolCalls, &s.ToolErrors)
+			page.Sessions = append(page.Sessions, s)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return addSpend(ctx, tx, page.Sessions)
+	})
+	return page, err
+}
+
+func addSpend(ctx context.Context, tx *sql.Tx, sessions []Session) error {
+	var ids []int64
+	for _, s := range sessions {
+		ids = append(ids, s.row)
+	}
+	spent := map[int64]sums{}
+	for list := range numberLists(ids) {
+		err := eachRow(ctx, tx, "SELECT u.session, "+sumColumns+" FROM rollups u WHERE u.session IN "+list+" GROUP BY 1", nil, func(rows *sql.Rows) error {
+			var (
+				id   int64
+				part sums
+			)
+			err := rows.Scan(append([]any{&id}, part.targets()...)...)
+			spent[id] = part
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for i := range sessions {
+		sessions[i].Spend = spent[sessions[i].row].spend()
+	}
+	return nil
+}

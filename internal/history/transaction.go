@@ -1,0 +1,114 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/price"
+)
+
+// A transaction is one numbered change. Its work loads rows and alters their
+// parts; save then derives all else from those, and writes what differs.
+type transaction struct {
+	// ctx is never done: the driver would watch it anew at each statement,
+	// and tx already ends with the caller's.
+	ctx        context.Context
+	tx         *sql.Tx
+	prices     *price.Book
+	statements map[string]*sql.Stmt
+
+	change, lastID, prunedBefore int64
+	priceVersion                 string
+
+	rows         map[key]*row
+	order        []*row
+	sessions     map[event.Session]*session
+	sessionsByID map[int64]*session
+	files        map[int64]*file
+	filesByName  map[fileName]*file
+	rollups      map[rollupKey]sums
+}
+
+// update runs work in a transaction, and saves what it did.
+func (s *Store) update(ctx context.Context, work func(*transaction) error) error {
+	return transact(ctx, s.writer, func(tx *sql.Tx) error {
+		t := &transaction{
+			ctx: context.WithoutCancel(ctx), tx: tx, prices: s.prices, statements: map[string]*sql.Stmt{},
+			rows: map[key]*row{}, sessions: map[event.Session]*session{}, sessionsByID: map[int64]*session{},
+			files: map[int64]*file{}, filesByName: map[fileName]*file{}, rollups: map[rollupKey]sums{},
+		}
+		err := tx.QueryRowContext(ctx, "SELECT last_change + 1, last_id, pruned_before, price_version FROM state").
+			Scan(&t.change, &t.lastID, &t.prunedBefore, &t.priceVersion)
+		if err != nil {
+			return err
+		}
+		prices := s.priceVersion()
+		if t.lastID == 0 {
+			t.priceVersion = prices
+		}
+		if err := work(t); err != nil {
+			return err
+		}
+		if err := t.save(); err != nil {
+			return err
+		}
+		if prices != s.priceVersion() || prices != t.priceVersion {
+			t.priceVersion = ""
+		}
+		return t.exec("UPDATE state SET last_change = ?, last_id = ?, pruned_before = ?, price_version = ?",
+			t.change, t.lastID, t.prunedBefore, t.priceVersion)
+	})
+}
+
+func (t *transaction) nextID() int64 {
+	t.lastID++
+	return t.lastID
+}
+
+// prepared returns a statement that lasts as long as the transaction.
+func (t *transaction) prepared(query string) (*sql.Stmt, error) {
+	if statement := t.statements[query]; statement != nil {
+		return statement, nil
+	}
+	statement, err := t.tx.PrepareContext(t.ctx, query)
+	t.statements[query] = statement
+	return statement, err
+}
+
+func (t *transaction) exec(query string, args ...any) error {
+	statement, err := t.prepared(query)
+	if err == nil {
+		_, err = statement.ExecContext(t.ctx, args...)
+	}
+	return err
+}
+
+// scan reads the one row of a query, or gives [sql.ErrNoRows].
+func (t *transaction) scan(query string, args []any, into ...any) error {
+	statement, err := t.prepared(query)
+	if err != nil {
+		return err
+	}
+	return statement.QueryRowContext(t.ctx, args...).Scan(into...)
+}
+
+// numberLists writes numbers as SQL lists of a bounded length, in index order.
+func numberLists(numbers []int64) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		slices.Sort(numbers)
+		for chunk := range slices.Chunk(slices.Compact(numbers), 1000) {
+			var list []byte
+			for _, n := range chunk {
+				list = append(strconv.AppendInt(list, n, 10), ',')
+			}
+			if !yield("(" + strings.TrimSuffix(string(list), ",") + ")") {
+				return
+			}
+		}
+	}
+}
