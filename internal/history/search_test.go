@@ -30,7 +30,8 @@ func openForSearch(t *testing.T, path string, texts ...string) *Store {
 }
 
 func indexEverything(t *testing.T, s *Store) {
-	for left, err := true, error(nil); left; {
+	for left := true; left; {
+		var err error
 		if left, err = s.Index(t.Context(), 100); err != nil {
 			t.Fatal(err)
 		}
