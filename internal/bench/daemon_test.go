@@ -40,7 +40,7 @@ func startDaemon(b *testing.B, home string, port, instances int, env ...string) 
 		}
 	})
 	cmd := exec.Command(*ampPath, "--port", strconv.Itoa(port))
-	cmd.Env, cmd.Stderr = append(env, "HOME="+home, "AMP_SERVER_PROXYPORT="+strconv.Itoa(port+1)), log
+	cmd.Env, cmd.Stderr = append(env, "HOME="+home, "AMP_PRICES_REFRESH=off", "AMP_SERVER_PROXYPORT="+strconv.Itoa(port+1)), log
 	d := &daemon{b: b, pid: launch(b, cmd), addr: "127.0.0.1:" + strconv.Itoa(port)}
 	eventually(b, "amp to show every agent", func() bool { return d.instances() == instances })
 	return d

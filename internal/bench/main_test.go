@@ -29,6 +29,13 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, serveBaseline(provider))
 		os.Exit(1)
 	}
+	if root := os.Getenv(floorVariable); root != "" {
+		if err := printFloor(root); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	flag.Parse()
 	if os.Getenv("ISOLATED_HOME") == "" || *ampPath == "" {
 		fmt.Fprintln(os.Stderr, "amp would watch this machine's processes: start the benchmarks with internal/bench/run")

@@ -40,6 +40,7 @@ func newMachine(t *testing.T) *machine {
 	// The server is never closed: held calls would block that, and the process ends with the test.
 	m.providerURL = httptest.NewServer(m.provider).URL
 	m.Setenv("PATH", filepath.Dir(*ampPath)+":"+os.Getenv("PATH"))
+	m.Setenv("AMP_PRICES_REFRESH", "off")
 	m.write("app/job", "#!/bin/sh\nuntil [ -e job.done ]; do sleep 0.05; done\necho job finished\n")
 	m.setUpClaude(m.providerURL)
 	m.setUpCodex(m.providerURL)
