@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/settings"
 )
 
 const waitHelp = `Wait until one of the given agents, or any agent, completes its turn or needs its user.
@@ -38,7 +39,9 @@ func waitCommand(app *app) *cobra.Command {
 		Example: "  amp wait --next --timeout 30m && notify-send 'An agent wants you'",
 	}
 	asJSON := jsonFlag(cmd)
-	timeout := cmd.Flags().Duration("timeout", 0, "give up after this long, such as 90s or 10m")
+	timeout := new(time.Duration)
+	cmd.Flags().Var((*durationFlag)(timeout), "timeout", "give up after this long, such as 90s or 10m")
+	cmd.Flags().Lookup("timeout").DefValue = ""
 	next := cmd.Flags().Bool("next", false, "ignore the states that agents are in already")
 	states := cmd.Flags().StringSlice("for", []string{string(event.Completed), string(event.Waiting)}, "the `states` to wait for")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
@@ -165,4 +168,16 @@ func (w *waiter) follow(ctx context.Context, feed client.Feed, names []string) (
 			return nil, err
 		}
 	}
+}
+
+// A durationFlag takes days too.
+type durationFlag time.Duration
+
+func (d *durationFlag) Type() string   { return "duration" }
+func (d *durationFlag) String() string { return time.Duration(*d).String() }
+
+func (d *durationFlag) Set(text string) error {
+	duration, err := settings.ParseDuration(text)
+	*d = durationFlag(duration)
+	return err
 }
