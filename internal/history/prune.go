@@ -198,7 +198,17 @@ func (s *Store) sweep(ctx context.Context) error {
 	if err := s.writer.QueryRowContext(ctx, "SELECT unswept FROM state").Scan(&unswept); err != nil || !unswept {
 		return err
 	}
-	if _, err := s.writer.ExecContext(ctx, "VACUUM"); err != nil {
+	for left := true; left; {
+		err := transact(ctx, s.writer, func(tx *sql.Tx) (err error) {
+			left, err = purgeIndex(ctx, tx)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// The copy that VACUUM makes is too large for memory.
+	if _, err := s.writer.ExecContext(ctx, "PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY"); err != nil {
 		return fmt.Errorf("the records are deleted, but their space is not yet freed: %w", err)
 	}
 	if err := s.writer.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, new(int), new(int)); err != nil {

@@ -63,9 +63,9 @@ func (r *row) add(sighting *event.Record, from *file) {
 		r.Live = merge(r.Live, sighting)
 		return
 	}
-	// A newer parser's reading replaces an older one's, except that a copy never displaces its original.
+	// An original replaces its copies, which bear a fork's times, and a newer parser's reading an older one's.
 	switch {
-	case r.Filed != nil && from.ParserVersion == r.parser:
+	case r.Filed != nil && r.Filed.Copied == sighting.Copied && from.ParserVersion == r.parser:
 		r.Filed = merge(r.Filed, sighting)
 	case r.Filed == nil, r.Filed.Copied && !sighting.Copied,
 		r.Filed.Copied == sighting.Copied && from.ParserVersion > r.parser:

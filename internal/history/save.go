@@ -31,15 +31,16 @@ func (t *transaction) loadFallbacks() error {
 }
 
 func (t *transaction) saveRows() error {
+	added := t.inserter("records (change, session, at, hidden, cost, file, parser, body, parts, id, kind, scope, hash)")
 	for _, r := range t.order {
-		if err := t.saveRow(r); err != nil {
+		if err := t.saveRow(r, added); err != nil {
 			return err
 		}
 	}
-	return nil
+	return added.flush()
 }
 
-func (t *transaction) saveRow(r *row) error {
+func (t *transaction) saveRow(r *row, added *inserter) error {
 	record := r.whole()
 	if record == nil {
 		r.Requests = nil
@@ -51,21 +52,27 @@ func (t *transaction) saveRow(r *row) error {
 		return err
 	}
 	t.tally(*record, c, +1)
-	query := `UPDATE records SET change = ?, session = ?, at = ?, hidden = ?, cost = ?, file = ?, parser = ?, body = ?, parts = ? WHERE id = ?`
-	r.id = cmp.Or(r.id, t.lastID+1)
-	args := append(make([]any, 0, 13), t.change, c.session, c.at, int64(c.hidden), c.cost, c.file, int64(c.parser), c.body, c.parts, r.id)
 	if r.stored == nil {
-		t.nextID()
-		query = `INSERT INTO records (change, session, at, hidden, cost, file, parser, body, parts, id, kind, scope, hash)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-		args = append(args, string(record.Kind), r.scope, r.hash)
-	} else {
-		t.tally(r.stored.record, r.stored.columns, -1)
+		r.id = t.nextID()
 	}
 	if f := t.files[r.file]; f != nil {
 		f.firstID, f.lastID = min(cmp.Or(f.firstID, r.id), r.id), max(f.lastID, r.id)
 	}
-	return t.exec(query, args...)
+	args := append(make([]any, 0, 13), t.change, c.session, c.at, int64(c.hidden),
+		orNull(c.cost.Int64, c.cost.Valid), c.file, int64(c.parser), c.body, orNull(c.parts.String, c.parts.Valid), r.id)
+	if r.stored == nil {
+		return added.add(append(args, string(record.Kind), r.scope, r.hash)...)
+	}
+	t.tally(r.stored.record, r.stored.columns, -1)
+	return t.exec("UPDATE records SET change = ?, session = ?, at = ?, hidden = ?, cost = ?, file = ?, parser = ?, body = ?, parts = ? WHERE id = ?", args...)
+}
+
+// orNull spares database/sql the reflection that it spends on its own null types.
+func orNull[T any](value T, valid bool) any {
+	if !valid {
+		return nil
+	}
+	return value
 }
 
 // derive returns the columns of a row whose parts merge into record.
@@ -133,10 +140,11 @@ func (t *transaction) saveRequests() error {
 		}
 	}
 	slices.SortFunc(added, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
+	requests := t.inserter("requests")
 	for _, pair := range added {
-		if err := t.exec("INSERT INTO requests VALUES (?, ?)", pair[0], pair[1]); err != nil {
+		if err := requests.add(pair[0], pair[1]); err != nil {
 			return err
 		}
 	}
-	return nil
+	return requests.flush()
 }

@@ -41,7 +41,7 @@ const (
 	// The writer's cache holds the two indexes of random keys for about half a
 	// million calls, and fills only during an import.
 	writerSettings = "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=cache_size(-24000)" +
-		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(4194304)"
+		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(4194304)&_pragma=temp_store(MEMORY)"
 	readerSettings = "_pragma=query_only(1)&_pragma=cache_size(-1000)"
 )
 

@@ -97,6 +97,36 @@ func (t *transaction) scan(query string, args []any, into ...any) error {
 	return statement.QueryRowContext(t.ctx, args...).Scan(into...)
 }
 
+// An inserter adds rows to a table, many to a statement.
+type inserter struct {
+	t     *transaction
+	table string
+	rows  int
+	args  []any
+}
+
+const rowsPerInsert = 50
+
+func (t *transaction) inserter(table string) *inserter { return &inserter{t: t, table: table} }
+
+func (in *inserter) add(values ...any) error {
+	in.args = append(in.args, values...)
+	if in.rows++; in.rows < rowsPerInsert {
+		return nil
+	}
+	return in.flush()
+}
+
+func (in *inserter) flush() error {
+	if in.rows == 0 {
+		return nil
+	}
+	row := "(?" + strings.Repeat(",?", len(in.args)/in.rows-1) + ")"
+	err := in.t.exec("INSERT INTO "+in.table+" VALUES "+row+strings.Repeat(","+row, in.rows-1), in.args...)
+	in.rows, in.args = 0, in.args[:0]
+	return err
+}
+
 // numberLists writes numbers as SQL lists of a bounded length, in index order.
 func numberLists(numbers []int64) iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -47,7 +47,11 @@ type arrival struct {
 }
 
 func (t *transaction) admit(batches []Batch) ([]arrival, error) {
-	var arrivals []arrival
+	var count int
+	for _, batch := range batches {
+		count += len(batch.Records)
+	}
+	arrivals := make([]arrival, 0, count)
 	for _, batch := range batches {
 		from, err := t.advance(batch.Checkpoint)
 		if err != nil {
