@@ -68,9 +68,9 @@ func TestTotalsOutliveTruncatedReplacedAndDeletedTranscripts(t *testing.T) {
 
 func TestTheBackgroundReadsUsageFirstAndNewestFirst(t *testing.T) {
 	l, options := newLines(t)
-	for name, hours := range map[string]time.Duration{"a": 2, "b": 1, "c": 3} {
+	for name, age := range map[string]time.Duration{"a": 2 * time.Hour, "b": time.Hour, "c": 3 * time.Hour} {
 		l.add(t, name, name)
-		l.age(t, name, hours*time.Hour)
+		l.age(t, name, age)
 	}
 	must(t, newKeeper(t, options).tend(t.Context(), true))
 	l.wantRead(t, "usage b", "usage a", "usage c", "records b", "records a", "records c")
