@@ -74,10 +74,10 @@ type file struct {
 	wholeSize           int64
 }
 
-// advance takes a batch's checkpoint, if it has one, and returns its file.
-func (t *transaction) advance(c *Checkpoint) (*file, error) {
+// advance takes a batch's checkpoint, if it has one, and returns the batch's origin.
+func (t *transaction) advance(c *Checkpoint) (origin, error) {
 	if c == nil {
-		return nil, nil
+		return origin{parser: noParser}, nil
 	}
 	name := fileName{c.Agent, c.Path, c.Pass}
 	f := t.filesByName[name]
@@ -91,12 +91,12 @@ func (t *transaction) advance(c *Checkpoint) (*file, error) {
 				[]any{c.ParserVersion, c.Path, c.Agent, c.Pass}, &f.wholeParser, &f.wholeSize)
 		}
 		if err != nil {
-			return nil, err
+			return origin{}, err
 		}
 		t.files[f.id], t.filesByName[name] = f, f
 	}
 	f.Checkpoint = *c
-	return f, nil
+	return origin{f.id, c.ParserVersion}, nil
 }
 
 type fileName struct {

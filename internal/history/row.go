@@ -12,6 +12,12 @@ import (
 // noParser is the parser version of a row that no import has read.
 const noParser = -1
 
+// An origin is the file and the parser version that a sighting is from.
+type origin struct {
+	file   int64
+	parser int
+}
+
 // A row is one fact while a transaction works on it.
 type row struct {
 	key
@@ -57,19 +63,19 @@ type columns struct {
 }
 
 // add merges in a sighting, which an import read from a file or else came live.
-func (r *row) add(sighting *event.Record, from *file) {
+func (r *row) add(sighting *event.Record, from origin) {
 	r.noteRequest(*sighting)
-	if from == nil {
+	if from.parser == noParser {
 		r.Live = merge(r.Live, sighting)
 		return
 	}
 	// An original replaces its copies, which bear a fork's times, and a newer parser's reading an older one's.
 	switch {
-	case r.Filed != nil && r.Filed.Copied == sighting.Copied && from.ParserVersion == r.parser:
+	case r.Filed != nil && r.Filed.Copied == sighting.Copied && from.parser == r.parser:
 		r.Filed = merge(r.Filed, sighting)
 	case r.Filed == nil, r.Filed.Copied && !sighting.Copied,
-		r.Filed.Copied == sighting.Copied && from.ParserVersion > r.parser:
-		r.Filed, r.file, r.parser = sighting, from.id, from.ParserVersion
+		r.Filed.Copied == sighting.Copied && from.parser > r.parser:
+		r.Filed, r.file, r.parser = sighting, from.file, from.parser
 	}
 }
 

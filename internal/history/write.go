@@ -43,7 +43,7 @@ type arrival struct {
 	key
 	record  *event.Record
 	session *session
-	from    *file
+	from    origin
 }
 
 func (t *transaction) admit(batches []Batch) ([]arrival, error) {
