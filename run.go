@@ -77,9 +77,7 @@ func (m *Monitor) Run(ctx context.Context) error {
 		group.Go(func() error { return m.refresher.Run(ctx) })
 	}
 	group.Go(func() error {
-		if err := m.announce(); err != nil {
-			return err
-		}
+		m.announce(ctx)
 		<-ctx.Done()
 		return nil
 	})
@@ -169,17 +167,31 @@ func (m *Monitor) noteStop() {
 	}
 }
 
-// announce tells commands and the embedder that the monitor is up.
-func (m *Monitor) announce() error {
-	if m.cfg.DataDir != "" {
-		daemon := datadir.Daemon{PID: os.Getpid(), Addr: m.addr, ProxyAddr: m.proxyAddr, RootVariables: map[string]string{}}
-		for _, name := range m.RootVariables() {
-			daemon.RootVariables[name] = m.host.Getenv(name)
-		}
-		if err := m.dataDir().Announce(daemon); err != nil {
-			return err
+// announce tells commands and the embedder that the monitor is up. On a full
+// disk the live feed goes on, and the note for commands is tried again.
+func (m *Monitor) announce(ctx context.Context) {
+	err := m.writeNote()
+	close(m.ready)
+	if err != nil {
+		m.log.Warn("commands cannot find this daemon by its data folder yet", zap.Error(err))
+	}
+	for err != nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+			err = m.writeNote()
 		}
 	}
-	close(m.ready)
-	return nil
+}
+
+func (m *Monitor) writeNote() error {
+	if m.cfg.DataDir == "" {
+		return nil
+	}
+	daemon := datadir.Daemon{PID: os.Getpid(), Addr: m.addr, ProxyAddr: m.proxyAddr, RootVariables: map[string]string{}}
+	for _, name := range m.RootVariables() {
+		daemon.RootVariables[name] = m.host.Getenv(name)
+	}
+	return m.dataDir().Announce(daemon)
 }

@@ -175,6 +175,10 @@ func failed(step string, err error) error {
 		if code := cause.Code() & 0xff; code == sqlitelib.SQLITE_CORRUPT || code == sqlitelib.SQLITE_NOTADB {
 			err = fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
+		// SQLite calls it an I/O error when it has no room for the index of its log.
+		if cause.Code() == sqlitelib.SQLITE_IOERR_SHMSIZE {
+			err = fmt.Errorf("the disk may be full: %w", err)
+		}
 	}
 	return fmt.Errorf("history: %s: %w", step, err)
 }
