@@ -142,7 +142,7 @@ func TestImportRuleRefusesWhatTheTableForbids(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"bus/event", "bus"},
 		{"server", "."},
-		{"server/historyapi", "server/mcp", "server/web"},
+		{"server/mcp", "server/web"},
 		{"discovery", "adapter/codex"},
 		{"cmd/amp", "adapter/codex"},
 		{"adapter/claudecode", "adapter/codex"},

@@ -71,7 +71,7 @@ func TestLinesOlderThanTheirFileAreCopies(t *testing.T) {
 	f.add(sessionB, object{"type": "queue-operation"}, old(user("1")), old(assistant("m1", "tool_use", output(9), toolUse("t", "Bash"))),
 		user("own"), answer("m2"), old(user("after the clock was set back")))
 	equal(t, story(f.records(), "prompt", "model_call", "tool_call"),
-		"prompt 1 of b; model_call of b; tool_call of b; prompt own; model_call; prompt after the clock was set back")
+		"model_call of b; prompt own; model_call; prompt after the clock was set back")
 }
 
 func TestTitlesAreDatedInTheirOrder(t *testing.T) {

@@ -171,6 +171,11 @@ func (p *parser) turn() *turn {
 func (p *parser) add(r event.Record) {
 	r.Session = event.Session{Agent: Type, ID: cmp.Or(p.Fork.Origin, p.Session)}
 	r.Copied = p.copied()
+	if r.Copied && p.Fork.Origin == "" && r.Kind != event.KindModelCall {
+		// It is not the fork's, and no session is known to take it. A model
+		// call finds its maker by its id.
+		return
+	}
 	r.Subagent = cmp.Or(r.Subagent, p.speaker())
 	r.Source = event.SourceFile
 	if r.Start.IsZero() && r.End.IsZero() {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/server/historyapi"
 )
 
 // A filter is the flags that limit a command to a part of history.
@@ -98,18 +99,9 @@ func zoneName(given string) string {
 
 // zoneOf is the zone to print times in.
 func zoneOf(given string) (*time.Location, error) {
-	if given == "" {
-		return time.Local, nil
-	}
-	for _, layout := range []string{"-07:00", "-0700", "-07"} {
-		if offset, err := time.Parse(layout, given); err == nil {
-			_, seconds := offset.Zone()
-			return time.FixedZone(given, seconds), nil
-		}
-	}
-	zone, err := time.LoadLocation(given)
+	zone, err := historyapi.ParseZone(given)
 	if err != nil {
-		return nil, usagef("--tz is %q: give an IANA name such as Europe/Paris, or an offset such as +05:30", given)
+		return nil, usagef("--tz %v", err)
 	}
 	return zone, nil
 }

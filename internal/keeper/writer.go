@@ -57,9 +57,6 @@ func (w *writer) add(ctx context.Context, f *file, batch history.Batch) error {
 	if next.last == nil {
 		next.last = map[*file]int{}
 	}
-	if earlier, ok := next.last[f]; ok {
-		next.batches[earlier].Checkpoint = nil
-	}
 	next.last[f] = len(next.batches)
 	next.batches = append(next.batches, batch)
 	next.weight += weight

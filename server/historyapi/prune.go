@@ -57,7 +57,7 @@ func readPruneQuery(body io.Reader) (query history.PruneQuery, err error) {
 	if asked.Before == "" && asked.Session == "" {
 		return query, badRequest("say what to prune: give before or session")
 	}
-	zone, err := parseZone(asked.Zone)
+	zone, err := ParseZone(asked.Zone)
 	if err != nil {
 		return query, badRequest("tz %w", err)
 	}

@@ -81,7 +81,7 @@ func (r *request) limit(byDefault, most int) int {
 
 // now returns the present in the zone that the request names.
 func (r *request) now() time.Time {
-	zone, err := parseZone(r.text("tz"))
+	zone, err := ParseZone(r.text("tz"))
 	if err != nil {
 		r.refuse("tz %w", err)
 		return time.Now()

@@ -19,8 +19,8 @@ var (
 // restorePlus undoes what a query string does to a + that nobody escaped.
 func restorePlus(text string) string { return strings.ReplaceAll(text, " ", "+") }
 
-// parseZone takes an IANA name or an offset. Nothing is this machine's zone.
-func parseZone(name string) (*time.Location, error) {
+// ParseZone takes an IANA name or an offset. Nothing is this machine's zone.
+func ParseZone(name string) (*time.Location, error) {
 	if name == "" {
 		return time.Local, nil
 	}

@@ -17,7 +17,7 @@ func TestPeriodsAreReadInTheZone(t *testing.T) {
 		{"UTC", "1769850000000", "2026-01-31T09:00:00Z", "2026-01-31T09:00:00Z"},
 		{"UTC", "2026-01-31T10:00:00 01:00", "2026-01-31T09:00:00Z", "2026-01-31T09:00:00Z"},
 	} {
-		zone, err := parseZone(c.zone)
+		zone, err := ParseZone(c.zone)
 		if err != nil {
 			t.Fatal(err)
 		}
