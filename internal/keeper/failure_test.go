@@ -91,7 +91,7 @@ func TestAnOpenDatabaseThatIsRemovedIsRebuilt(t *testing.T) {
 	wantRequests(t, k, Records, 1)
 	must(t, os.Remove(k.database.path()))
 	wantRequests(t, k, Records, 1)
-	l.wantRead(t, "usage 1", "records 1", "usage 1", "records 1")
+	l.wantRead(t, "records 1", "records 1")
 }
 
 func TestHistoryHasOneWriterAndADaemonWaitsItsTurn(t *testing.T) {

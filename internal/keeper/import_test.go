@@ -76,6 +76,15 @@ func TestTheBackgroundReadsUsageFirstAndNewestFirst(t *testing.T) {
 	l.wantRead(t, "usage b", "usage a", "usage c", "records b", "records a", "records c")
 }
 
+func TestACallerWhoWantsAllRecordsHasEachFileReadOnce(t *testing.T) {
+	l, options := newLines(t)
+	l.add(t, "a", "1", "2")
+	k := newKeeper(t, options)
+	wantRequests(t, k, Search, 2)
+	wantRequests(t, k, Usage, 2)
+	l.wantRead(t, "records 1", "records 2")
+}
+
 func TestOnlyWhatIsNewIsReadUntilTheParserIsMended(t *testing.T) {
 	l, options := newLines(t)
 	once := func(depth Depth, requests int, read ...string) {
@@ -89,12 +98,14 @@ func TestOnlyWhatIsNewIsReadUntilTheParserIsMended(t *testing.T) {
 	once(Usage, 1, "usage 1")
 	once(Usage, 1)
 	l.add(t, "a", "2")
-	once(Records, 2, "usage 2", "records 1", "records 2")
+	once(Usage, 2, "usage 2")
+	once(Records, 2, "records 1", "records 2")
 	l.add(t, "a", "3")
 	once(Usage, 3, "records 3")
 	once(Records, 3)
 	l.version++
-	once(Records, 3, "usage 1", "usage 2", "usage 3", "records 1", "records 2", "records 3")
+	once(Usage, 3, "usage 1", "usage 2", "usage 3")
+	once(Records, 3, "records 1", "records 2", "records 3")
 
 	k := newKeeper(t, options)
 	wantRequests(t, k, Records, 3)
@@ -204,7 +215,7 @@ func TestCurrentReturnsWhileAFileKeepsGrowing(t *testing.T) {
 	l.before = func(_ Depth, id string) error { return l.append("a", id+"x") }
 	_, err := newKeeper(t, options).Current(t.Context(), Search)
 	must(t, err)
-	l.wantRead(t, "usage x", "records x", "records xx")
+	l.wantRead(t, "records x")
 }
 
 func TestProgressCountsFilesAndBytes(t *testing.T) {

@@ -7,7 +7,8 @@
 // checkpoint that follows them, so it can stop anywhere and resume. Whoever
 // wants history current does the work, one at a time: a caller of
 // [Keeper.Current] on several cores, or else [Keeper.Run] on part of one. Work
-// gives way to a caller that needs less.
+// gives way to a caller that needs less. A caller that needs every record has
+// the files read once, with no pass for usage before.
 //
 // # Failure
 //

@@ -31,6 +31,8 @@ type stage struct {
 	depth  Depth
 	rank   rank
 	rested time.Time
+	// skipFiles leaves the reading to the round's next stage.
+	skipFiles bool
 }
 
 func (k *Keeper) catchUp(ctx context.Context, r round) (store *history.Store, err error) {
@@ -54,6 +56,8 @@ func (k *Keeper) takeTurn(ctx context.Context, r round, depth Depth) (*history.S
 	s := stage{Keeper: k, depth: depth, rank: background}
 	if r.urgent {
 		s.rank = callerUsage + rank(depth)
+		// A caller who waits for all records gains nothing by having their usage first.
+		s.skipFiles = depth == Usage && r.depth > Usage
 	}
 	release, err := k.turn.take(ctx, s.rank)
 	if err != nil {
@@ -77,6 +81,9 @@ func (s *stage) run(ctx context.Context, walk bool) error {
 	}
 	if s.depth == Search {
 		return s.index(ctx)
+	}
+	if s.skipFiles {
+		return nil
 	}
 	defer s.countUnread()
 	if err := s.importFiles(ctx); err != nil || s.rank != background {
