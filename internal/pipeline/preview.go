@@ -31,7 +31,7 @@ func cut(s string, runes int) string {
 	if runes == 0 || s == "" {
 		return ""
 	}
-	return strings.Clone(redact.Preview(s, runes))
+	return redact.Preview(s, runes)
 }
 
 func (p previewer) attrs(given map[string]string) map[string]string {

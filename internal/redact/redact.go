@@ -34,6 +34,9 @@ func Preview(s string, runes int) string {
 		limit--
 	}
 	text := scrub(s[:min(len(s), limit+lookahead)], limit)
+	if len(text) <= runes {
+		return strings.Clone(text)
+	}
 	for i := range text {
 		if runes == 0 {
 			return strings.Clone(text[:i])
