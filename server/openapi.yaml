@@ -1084,6 +1084,7 @@ components:
       properties:
         totals: {$ref: "#/components/schemas/UsageTotals"}
         rows: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}
+        prunedBefore: {$ref: "#/components/schemas/Millis"}
         next: {type: string}
     Session:
       type: object
@@ -1106,6 +1107,7 @@ components:
         prompts: {type: integer, format: int64}
         toolCalls: {type: integer, format: int64}
         toolErrors: {type: integer, format: int64}
+        countsOnly: {type: boolean, description: "Only model calls are stored, so prompts, toolCalls and toolErrors are unknown."}
         requests: {type: integer, format: int64}
         unmeasuredRequests: {type: integer, format: int64}
     SessionPage:
@@ -1231,6 +1233,7 @@ components:
         bytesDone: {type: integer, format: int64}
         bytes: {type: integer, format: int64}
         unread: {type: array, items: {type: string}}
+        priceFault: {type: string}
     LongRates:
       type: object
       required: [above, input, output]
@@ -1274,6 +1277,7 @@ components:
       properties:
         prices: {type: array, items: {$ref: "#/components/schemas/PriceEntry"}}
         unpriced: {type: array, items: {type: string}}
+        missingRates: {type: object, additionalProperties: {type: array, items: {type: string}}}
         updatedAt: {$ref: "#/components/schemas/Millis"}
     PriceReport:
       type: object
@@ -1293,6 +1297,7 @@ components:
         records: {type: integer, format: int64}
         requests: {type: integer, format: int64}
         dryRun: {type: boolean}
+        prunedBefore: {$ref: "#/components/schemas/Millis"}
     OK:
       type: object
       required: [ok]

@@ -3,14 +3,17 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/server/historyapi"
 )
@@ -60,6 +63,31 @@ func (f *filter) query(ctx context.Context, history *client.History) (url.Values
 		}
 	}
 	return query, nil
+}
+
+// nothingFound is an empty report, with what may be its cause.
+func (a *app) nothingFound(ctx context.Context, h *client.History, what string, f *filter) (string, error) {
+	var all struct {
+		Rows         []struct{ Key string }
+		PrunedBefore event.Millis
+	}
+	err := h.Get(ctx, "usage", url.Values{"by": {"agent"}, "wait": {"false"}}, &all)
+	text := "No " + what + " found. `amp doctor` tells where amp looks for agents' files."
+	if f.limits() {
+		text = "No " + what + " found within these limits."
+	}
+	cfg, _ := a.salvageConfig() // The command has reported any mistake.
+	types := slices.Collect(maps.Keys(cfg.Adapters))
+	for _, row := range all.Rows {
+		types = append(types, row.Key)
+	}
+	if slices.Sort(types); f.agent != "" && !slices.Contains(types, f.agent) {
+		text += fmt.Sprintf(" The known types of agent are %s, not %q.", strings.Join(slices.Compact(types), ", "), f.agent)
+	}
+	if all.PrunedBefore != 0 {
+		text += " History was pruned: nothing from before " + cutoffText(all.PrunedBefore, f.tz) + " is imported."
+	}
+	return text, err
 }
 
 // withHyphens turns 20260131 into 2026-01-31, and leaves other text alone.

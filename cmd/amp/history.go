@@ -65,6 +65,9 @@ func (a *app) warnOfGaps(ctx context.Context, history *client.History, cfg amp.C
 		for _, unread := range progress.Unread {
 			a.warnf("warning: history is incomplete: %s", unread)
 		}
+		if progress.PriceFault != "" {
+			a.warnf("warning: some prices are not in use: %s", progress.PriceFault)
+		}
 	}
 }
 

@@ -18,9 +18,11 @@ import (
 )
 
 type priceList struct {
-	Prices    []price.Entry `json:"prices"`
-	Unpriced  []string      `json:"unpriced"`
-	UpdatedAt event.Millis  `json:"updatedAt,omitempty"`
+	Prices   []price.Entry `json:"prices"`
+	Unpriced []string      `json:"unpriced"`
+	// MissingRates has what the price lacks, for each unpriced model that has one.
+	MissingRates map[string][]string `json:"missingRates,omitempty"`
+	UpdatedAt    event.Millis        `json:"updatedAt,omitempty"`
 }
 
 func pricesCommand(app *app) *cobra.Command {
@@ -54,7 +56,7 @@ func pricesCommand(app *app) *cobra.Command {
 			app.printf("They were last updated %s.", minute(list.UpdatedAt, time.Local))
 		}
 		if len(list.Unpriced) > 0 {
-			app.printf("%s %s", describeUnpriced(list.Unpriced), app.priceAdvice())
+			app.printf("%s %s", describeUnpriced(list.Unpriced, list.MissingRates), app.priceAdvice())
 		}
 		return err
 	}
@@ -138,7 +140,7 @@ func pricesUpdateCommand(app *app) *cobra.Command {
 			if err := h.Post(cmd.Context(), "prices/update", struct{}{}, &report); err != nil {
 				return err
 			}
-			_ = h.Get(cmd.Context(), "prices", url.Values{"wait": {"false"}}, &list) // The update stands, also with history off.
+			_ = h.Get(cmd.Context(), "prices", nil, &list) // The update stands, also with history off.
 			return nil
 		})
 		switch {
@@ -149,7 +151,7 @@ func pricesUpdateCommand(app *app) *cobra.Command {
 		}
 		app.printf("Prices are updated: %d new, %d changed, %d unchanged.", len(report.Added), len(report.Changed), report.Unchanged)
 		if len(list.Unpriced) > 0 {
-			app.printf("%s The list has none, so give yours in %s.", describeUnpriced(list.Unpriced), app.overrideFile())
+			app.printf("%s Give what is missing in %s.", describeUnpriced(list.Unpriced, list.MissingRates), app.overrideFile())
 		}
 		return nil
 	}

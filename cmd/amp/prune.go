@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/settings"
@@ -74,6 +75,9 @@ func pruneCommand(app *app) *cobra.Command {
 		default:
 			app.printf("Deleted %s.", describePruned(pruned, request))
 		}
+		if pruned.PrunedBefore != 0 {
+			app.printf("%s", describeCutoff(pruned, request))
+		}
 		return nil
 	}
 	return cmd
@@ -106,6 +110,9 @@ func (a *app) confirmPrune(ctx context.Context, request *pruneRequest, keyboard 
 	if err != nil {
 		return err
 	}
+	if pruned.PrunedBefore != 0 {
+		fmt.Fprintln(a.stderr, describeCutoff(pruned, *request))
+	}
 	fmt.Fprintf(a.stderr, "Delete %s? It cannot be undone. [y/N] ", plain(describePruned(pruned, *request)))
 	answers := make(chan string, 1)
 	go func() {
@@ -128,4 +135,20 @@ func describePruned(pruned history.Pruned, request pruneRequest) string {
 		return fmt.Sprintf("session %s, with %s", request.Session, counted(pruned.Records, "record"))
 	}
 	return fmt.Sprintf("%s from before %s, and %s", counted(pruned.Records, "record"), request.Before, counted(pruned.Sessions, "whole session"))
+}
+
+func describeCutoff(pruned history.Pruned, request pruneRequest) string {
+	verb := "will"
+	if pruned.DryRun {
+		verb = "would"
+	}
+	return fmt.Sprintf("Nothing from before %s %s be imported again, even from transcripts restored later.", cutoffText(pruned.PrunedBefore, request.Zone), verb)
+}
+
+func cutoffText(cutoff event.Millis, tz string) string {
+	zone, err := zoneOf(tz)
+	if err != nil {
+		zone = time.UTC
+	}
+	return cutoff.Time().In(zone).Format(time.RFC3339)
 }

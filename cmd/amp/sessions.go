@@ -35,6 +35,7 @@ func sessionsCommand(app *app) *cobra.Command {
 		}
 		var sessions []history.Session
 		var more bool
+		var nothing string
 		if err := app.withHistory(cmd.Context(), func(h *client.History) error {
 			query, err := limits.query(cmd.Context(), h)
 			if err != nil {
@@ -42,6 +43,9 @@ func sessionsCommand(app *app) *cobra.Command {
 			}
 			query.Set("sort", *sort)
 			sessions, more, err = collect[history.Session](cmd.Context(), h, "sessions", query, "sessions", *limit)
+			if err == nil && len(sessions) == 0 {
+				nothing, err = app.nothingFound(cmd.Context(), h, "sessions", limits)
+			}
 			return err
 		}); err != nil {
 			return err
@@ -53,12 +57,15 @@ func sessionsCommand(app *app) *cobra.Command {
 		case *asJSON:
 			return app.printJSON(sessions)
 		case len(sessions) == 0:
-			app.printf("%s", nothingFound("sessions", limits))
+			app.printf("%s", nothing)
 			return nil
 		}
 		_, err = io.WriteString(app.stdout, sessionTable(sessions, zone, terminalWidth(app.stdout))+"\n")
 		partial := slices.ContainsFunc(sessions, func(s history.Session) bool { return !s.CostKnown && s.Requests > 0 })
-		app.printCostNotes(event.Usage{CostKnown: !partial}, nil)
+		app.printCostNotes(event.Usage{CostKnown: !partial}, "")
+		if slices.ContainsFunc(sessions, func(s history.Session) bool { return s.CountsOnly }) {
+			app.printf("A ? marks a session with counts only: history has its model calls, but not its prompts or tool calls.")
+		}
 		return err
 	}
 	return cmd
@@ -71,8 +78,8 @@ func sessionTable(sessions []history.Session, zone *time.Location, width int) st
 	table.add("LAST ACTIVE", column{dropOrder: 6}, func(s history.Session) string { return minute(s.EndedAt, zone) })
 	table.add("AGENT", column{dropOrder: 3}, func(s history.Session) string { return s.Agent })
 	table.add("PROJECT", column{cutTo: 10, dropOrder: 7}, func(s history.Session) string { return folderOf(s.Project) })
-	table.add("PROMPTS", column{alignRight: true, dropOrder: 2}, func(s history.Session) string { return humanize.Comma(s.Prompts) })
-	table.add("TOOLS", column{alignRight: true, dropOrder: 1}, func(s history.Session) string { return humanize.Comma(s.ToolCalls) })
+	table.add("PROMPTS", column{alignRight: true, dropOrder: 2}, func(s history.Session) string { return workCell(s, s.Prompts) })
+	table.add("TOOLS", column{alignRight: true, dropOrder: 1}, func(s history.Session) string { return workCell(s, s.ToolCalls) })
 	table.add("TOKENS", column{alignRight: true, dropOrder: 4}, func(s history.Session) string { return shortCount(s.TotalTokens) })
 	table.add("COST", column{alignRight: true}, func(s history.Session) string {
 		if s.Requests == 0 {
@@ -82,6 +89,13 @@ func sessionTable(sessions []history.Session, zone *time.Location, width int) st
 	})
 	table.add("TITLE", column{cutTo: 16, dropOrder: 5}, func(s history.Session) string { return s.Title })
 	return renderTable(table.columns, width)
+}
+
+func workCell(s history.Session, count int64) string {
+	if s.CountsOnly {
+		return "?"
+	}
+	return humanize.Comma(count)
 }
 
 func minute(at event.Millis, zone *time.Location) string {

@@ -36,6 +36,7 @@ func showCommand(app *app) *cobra.Command {
 			Session history.Session          `json:"session"`
 			Records []history.TimelineRecord `json:"records"`
 		}
+		var unpriced string
 		if err := app.withHistory(ctx, func(h *client.History) error {
 			id, err := sessionID(ctx, h, args[0])
 			if err != nil {
@@ -46,6 +47,9 @@ func showCommand(app *app) *cobra.Command {
 				return err
 			}
 			shown.Records, _, err = collect[history.TimelineRecord](ctx, h, route+"/records", url.Values{}, "records", 0)
+			if err == nil {
+				unpriced, err = explainUnpriced(ctx, h, unpricedIn(shown.Records))
+			}
 			return err
 		}); err != nil {
 			return err
@@ -57,7 +61,7 @@ func showCommand(app *app) *cobra.Command {
 		_, err = io.WriteString(app.stdout, renderTimeline(shown.Records, zone, *full)+"\n")
 		totals := shown.Session.Usage
 		totals.CostKnown = totals.CostKnown || shown.Session.Requests == 0
-		app.printCostNotes(totals, unpricedIn(shown.Records))
+		app.printCostNotes(totals, unpriced)
 		return err
 	}
 	return cmd
@@ -76,8 +80,12 @@ func (a *app) printSessionHead(s history.Session, zone *time.Location) {
 	if s.StartedAt != 0 {
 		field("Time", minute(s.StartedAt, zone)+" to "+minute(s.EndedAt, zone))
 	}
-	field("Work", fmt.Sprintf("%s, %s (%s), %s", counted(s.Prompts, "prompt"), counted(s.ToolCalls, "tool call"),
-		counted(s.ToolErrors, "error"), counted(s.Requests, "request")))
+	if s.CountsOnly {
+		field("Work", counted(s.Requests, "request")+" (counts only: its prompts and tool calls are unknown)")
+	} else {
+		field("Work", fmt.Sprintf("%s, %s (%s), %s", counted(s.Prompts, "prompt"), counted(s.ToolCalls, "tool call"),
+			counted(s.ToolErrors, "error"), counted(s.Requests, "request")))
+	}
 	if s.Requests > 0 {
 		field("Tokens", fmt.Sprintf("%s: %s input, %s cache read, %s cache write, %s output", shortCount(s.TotalTokens),
 			shortCount(s.InputTokens), shortCount(s.CacheReadTokens), shortCount(s.CacheWriteTokens), shortCount(s.OutputTokens)))

@@ -34,31 +34,39 @@ func usageCommand(app *app) *cobra.Command {
 			return err
 		}
 		var report history.UsageReport
+		var unpriced, nothing string
 		if err := app.withHistory(cmd.Context(), func(h *client.History) error {
 			query, err := limits.query(cmd.Context(), h)
 			if err != nil {
 				return err
 			}
 			query.Set("by", *by)
-			report, err = fetchUsage(cmd.Context(), h, query)
+			if report, err = fetchUsage(cmd.Context(), h, query); err != nil {
+				return err
+			}
+			if len(report.Rows) == 0 {
+				nothing, err = app.nothingFound(cmd.Context(), h, "usage", limits)
+			} else if format != "json" {
+				unpriced, err = explainUnpriced(cmd.Context(), h, report.Totals.UnpricedModels)
+			}
 			return err
 		}); err != nil {
 			return err
 		}
-		switch unpriced := report.Totals.UnpricedModels; {
+		switch {
 		case format == "json":
 			return app.printJSON(report)
 		case format == "csv":
-			if len(unpriced) > 0 {
-				app.warnf("costs are partial. %s %s", describeUnpriced(unpriced), app.priceAdvice())
+			if unpriced != "" {
+				app.warnf("costs are partial. %s %s", unpriced, app.priceAdvice())
 			}
 			return writeUsageCSV(app.stdout, *by, report.Rows)
 		case len(report.Rows) == 0:
-			app.printf("%s", nothingFound("usage", limits))
+			app.printf("%s", nothing)
 			return nil
 		}
 		_, err = io.WriteString(app.stdout, usageTable(*by, report, terminalWidth(app.stdout))+"\n")
-		app.printCostNotes(report.Totals.Usage, report.Totals.UnpricedModels)
+		app.printCostNotes(report.Totals.Usage, unpriced)
 		return err
 	}
 	return cmd
@@ -81,13 +89,6 @@ func formatFlags(cmd *cobra.Command) (chosen func() (string, error)) {
 		}
 		return chosen, nil
 	}
-}
-
-func nothingFound(what string, limits *filter) string {
-	if limits.limits() {
-		return "No " + what + " found within these limits."
-	}
-	return "No " + what + " found. `amp doctor` tells where amp looks for agents' files."
 }
 
 func fetchUsage(ctx context.Context, h *client.History, query url.Values) (history.UsageReport, error) {

@@ -29,6 +29,9 @@ type Pruned struct {
 	// Requests is the model calls among the records.
 	Requests int64 `json:"requests"`
 	DryRun   bool  `json:"dryRun,omitempty"`
+	// PrunedBefore is the time before which nothing is imported from now on.
+	// Pruning a session sets none.
+	PrunedBefore event.Millis `json:"prunedBefore,omitempty"`
 }
 
 // tombstoneReach is how much later than its merged record a sighting may begin.
@@ -56,11 +59,20 @@ func (s *Store) Prune(ctx context.Context, q PruneQuery) (Pruned, error) {
 	if pruned.DryRun = q.DryRun; err == nil && !q.DryRun {
 		err = s.prune(ctx, p, sessions)
 	}
+	if err == nil && p.session == 0 {
+		pruned.PrunedBefore, err = s.PrunedBefore(ctx)
+		if q.DryRun {
+			pruned.PrunedBefore = max(pruned.PrunedBefore, event.Millis(p.horizon()))
+		}
+	}
 	return pruned, failed("prune", err)
 }
 
 // A pruning covers the records before a time, of one session or else of all.
 type pruning struct{ before, session int64 }
+
+// horizon is the time before which records are kept out: never one that has yet to come.
+func (p pruning) horizon() int64 { return min(p.before, ceilMillis(time.Now())) }
 
 // survey counts what a pruning covers, and lists the sessions that it touches.
 func (p pruning) survey(ctx context.Context, db querier) (pruned Pruned, sessions []int64, err error) {
@@ -84,8 +96,7 @@ func (p pruning) survey(ctx context.Context, db querier) (pruned Pruned, session
 }
 
 func (s *Store) prune(ctx context.Context, p pruning, sessions []int64) error {
-	// What has yet to happen is not kept out.
-	horizon := min(p.before, ceilMillis(time.Now()))
+	horizon := p.horizon()
 	for first := true; first || len(sessions) > 0; first = false {
 		err := s.update(ctx, func(t *transaction) error {
 			if p.session == 0 {

@@ -49,6 +49,9 @@ type Session struct {
 	Prompts    int64 `json:"prompts"`
 	ToolCalls  int64 `json:"toolCalls"`
 	ToolErrors int64 `json:"toolErrors"`
+	// CountsOnly says that only model calls are stored, as when a transcript was
+	// deleted before its text was read. The three counts above are then unknown.
+	CountsOnly bool `json:"countsOnly,omitempty"`
 	Spend
 
 	// row is the session's id in the sessions table.
@@ -141,7 +144,8 @@ func (s *Store) FindSession(ctx context.Context, idOrPrefix string) (Session, er
 func (s *Store) listSessions(ctx context.Context, where clause, rank string, limit int) (SessionPage, error) {
 	where.and("s.activity > 0 AND s.name <> ''")
 	query := `SELECT ` + rank + `, s.id, name, agent, tenant, host, title, project, folder, branch, model, version, forked_from,
-		started_at, ended_at, prompts, tool_calls, tool_errors FROM sessions s WHERE ` + where.sql() + ` ORDER BY 1 DESC, s.id DESC`
+		started_at, ended_at, prompts, tool_calls, tool_errors,
+		activity = (SELECT coalesce(sum(requests), 0) FROM rollups WHERE session = s.id) FROM sessions s WHERE ` + where.sql() + ` ORDER BY 1 DESC, s.id DESC`
 	if limit > 0 {
 		query += fmt.Sprintf(" LIMIT %d + 1", min(limit, 1<<30))
 	}
@@ -155,7 +159,7 @@ func (s *Store) listSessions(ctx context.Context, where clause, rank string, lim
 			}
 			var s Session
 			err := rows.Scan(&last, &s.row, &s.ID, &s.Agent, &s.Tenant, &s.Host, &s.Title, &s.Project, &s.Folder, &s.Branch,
-				&s.Model, &s.Version, &s.ForkedFrom, &s.StartedAt, &s.EndedAt, &s.Prompts, &s.ToolCalls, &s.ToolErrors)
+				&s.Model, &s.Version, &s.ForkedFrom, &s.StartedAt, &s.EndedAt, &s.Prompts, &s.ToolCalls, &s.ToolErrors, &s.CountsOnly)
 			page.Sessions = append(page.Sessions, s)
 			return err
 		})

@@ -72,7 +72,7 @@ func TestWhatWasPrunedLeavesNoTraceAndIsNotImportedAgain(t *testing.T) {
 			wantTotals(t, s, 3, 111)
 			pruned, err := s.Prune(t.Context(), q)
 			check(t, err)
-			same(t, "pruned", pruned, Pruned{Sessions: 1, Records: stepRows + 3, Requests: 2, DryRun: q.DryRun})
+			same(t, "pruned", pruned, Pruned{Sessions: 1, Records: stepRows + 3, Requests: 2, DryRun: q.DryRun, PrunedBefore: event.Millis(millis(q.Before))})
 		}
 		if size := len(readFile(t, path)); size > 200_000 {
 			t.Errorf("the file still has %d bytes", size)

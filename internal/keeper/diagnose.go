@@ -6,10 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
+
+// checkTime bounds the search for damage, which reads the whole file.
+const checkTime = 10 * time.Second
 
 // Diagnose tells where history is, what it lacks and why. It imports nothing,
 // and makes no history where there is none.
@@ -28,8 +32,12 @@ func (k *Keeper) Diagnose(ctx context.Context) []adapter.Finding {
 		r.faults[opening] = err
 	default:
 		tell(false, fmt.Sprintf("%s, %.1f MB", path, float64(info.Size())/1e6), "")
-		if r.faults[opening] == nil && !k.database.isOpen() {
-			r.faults[opening] = k.probe(ctx)
+		if r.faults[opening] == nil {
+			var notes []string
+			notes, r.faults[opening] = k.probe(ctx)
+			for _, note := range notes {
+				tell(false, note, "")
+			}
 		}
 	}
 	if p := r.progress; p.Importing && p.Files > 0 {
@@ -59,14 +67,33 @@ func (k *Keeper) Diagnose(ctx context.Context) []adapter.Finding {
 	return findings
 }
 
-// probe reports whether an existing history opens, and leaves it closed.
-func (k *Keeper) probe(ctx context.Context) error {
-	d := database{dir: k.database.dir}
-	_, err := d.open(ctx, history.Options{Path: d.path(), Prices: k.options.Prices, Log: k.log})
-	if errors.Is(err, errBusy) {
-		return nil // its holder has opened it
+// probe reports whether an existing history opens and is sound, and leaves it
+// open only if it was.
+func (k *Keeper) probe(ctx context.Context) (notes []string, err error) {
+	d := &k.database
+	if !d.isOpen() {
+		d = &database{dir: d.dir}
+		defer func() { err = errors.Join(err, d.close()) }()
 	}
-	return errors.Join(err, d.close())
+	store, err := d.open(ctx, history.Options{Path: d.path(), Prices: k.options.Prices, Log: k.log})
+	if errors.Is(err, errBusy) {
+		return []string{"not checked for damage: " + errBusy.Error()}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	cutoff, err := store.PrunedBefore(ctx)
+	if cutoff != 0 {
+		notes = append(notes, "pruned: nothing from before "+cutoff.Time().Local().Format(time.RFC3339)+" is imported")
+	}
+	if err != nil {
+		return notes, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, checkTime)
+	defer cancel()
+	if err = store.Check(bounded); err != nil && bounded.Err() != nil {
+		return append(notes, fmt.Sprintf("checked for damage only in part: it takes over %s", checkTime)), nil
+	}
+	return notes, err
 }
 
 func advise(err error) string {
@@ -88,5 +115,19 @@ func explain(err error) error {
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errClosed) {
 		return err
 	}
-	return fmt.Errorf("history is not up to date: %w. %s", err, advise(err))
+	return advised{fmt.Errorf("history is not up to date: %w. %s", err, advise(err))}
+}
+
+// An advised error already says what to do.
+type advised struct{ error }
+
+func (a advised) Unwrap() error { return a.error }
+
+// ExplainDamage adds what to do to the error of a query that met damage, and
+// returns any other as it is.
+func ExplainDamage(err error) error {
+	if _, done := errors.AsType[advised](err); done || !errors.Is(err, history.ErrDamaged) {
+		return err
+	}
+	return advised{fmt.Errorf("%w. %s", err, advise(err))}
 }

@@ -21,6 +21,8 @@ type Progress struct {
 	Bytes     int64  `json:"bytes"`
 	// Unread says which files or folders could not be read, if any: totals lack them.
 	Unread []string `json:"unread,omitempty"`
+	// PriceFault says why a file of prices is not in use, if one is not.
+	PriceFault string `json:"priceFault,omitempty"`
 }
 
 // A step is a part of the keeper's work that fails and recovers by itself.
@@ -61,6 +63,9 @@ func (h *health) read() report {
 func (k *Keeper) Progress() Progress {
 	r := k.health.read()
 	r.progress.Unread = r.unread
+	if err := r.faults[pricing]; err != nil {
+		r.progress.PriceFault = err.Error()
+	}
 	return r.progress
 }
 

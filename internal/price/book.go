@@ -21,7 +21,7 @@ import (
 
 // rulesVersion is raised when a change to this package changes any cost, so
 // that stored costs are worked out again.
-const rulesVersion = 1
+const rulesVersion = 2
 
 // Options names a book's files. Either may be empty or missing.
 type Options struct {
@@ -94,6 +94,14 @@ func (b *Book) Cost(call event.ModelCall, at time.Time) (Cost, bool) {
 	for _, later := range h.restatements(entry) {
 		if cost, ok := later.charge(&call); ok {
 			return cost, true
+		}
+	}
+	if entry.writesAreInput() {
+		tokens := *call.Tokens
+		tokens.Input, tokens.CacheWrite, tokens.CacheWrite1h = tokens.Input+tokens.CacheWrite, 0, 0
+		if call.Tokens.Input >= 0 && call.Tokens.CacheWrite > 0 {
+			call.Tokens = &tokens
+			return entry.charge(&call)
 		}
 	}
 	return 0, false

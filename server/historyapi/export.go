@@ -60,7 +60,7 @@ func writeExport(w io.Writer, records iter.Seq2[event.Record, error]) error {
 			err = lines.Encode(record)
 		}
 		if err != nil {
-			failure, footer.Error = err, err.Error()
+			failure, footer.Error = err, keeper.ExplainDamage(err).Error()
 			break
 		}
 		footer.Records++

@@ -10,9 +10,11 @@ import (
 )
 
 type priceList struct {
-	Prices    []price.Entry `json:"prices"`
-	Unpriced  []string      `json:"unpriced"`
-	UpdatedAt event.Millis  `json:"updatedAt,omitempty"`
+	Prices   []price.Entry `json:"prices"`
+	Unpriced []string      `json:"unpriced"`
+	// MissingRates has what the price lacks, for each unpriced model that has one.
+	MissingRates map[string][]string `json:"missingRates,omitempty"`
+	UpdatedAt    event.Millis        `json:"updatedAt,omitempty"`
 }
 
 func (a api) prices(r *request) (any, error) {
@@ -25,7 +27,16 @@ func (a api) prices(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	list := priceList{Prices: []price.Entry{}, Unpriced: append([]string{}, unpriced...)}
+	list := priceList{Prices: []price.Entry{}, Unpriced: append([]string{}, unpriced...), MissingRates: map[string][]string{}}
+	for _, name := range unpriced {
+		missing, err := store.MissingRates(r.Context(), name)
+		if err != nil {
+			return nil, err
+		}
+		if len(missing) > 0 {
+			list.MissingRates[name] = missing
+		}
+	}
 	if at := a.Prices.UpdatedAt(); !at.IsZero() {
 		list.UpdatedAt = event.Millis(at.UnixMilli())
 	}

@@ -34,7 +34,8 @@ func (a api) open(r *request, depth keeper.Depth, session *string) (store *histo
 
 type usagePage struct {
 	history.UsageReport
-	Next string `json:"next,omitempty"`
+	PrunedBefore event.Millis `json:"prunedBefore,omitempty"`
+	Next         string       `json:"next,omitempty"`
 }
 
 func (a api) usage(r *request) (any, error) {
@@ -57,6 +58,9 @@ func (a api) usage(r *request) (any, error) {
 		return base64.RawURLEncoding.EncodeToString([]byte(query.By + " " + row.Key))
 	}
 	page := usagePage{UsageReport: report}
+	if page.PrunedBefore, err = store.PrunedBefore(r.Context()); err != nil {
+		return nil, err
+	}
 	if cursor != "" {
 		last := slices.IndexFunc(page.Rows, func(row history.UsageRow) bool { return cursorAfter(row) == cursor })
 		if last < 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/keeper"
 )
 
 const writeTimeout = 10 * time.Second
@@ -40,7 +41,7 @@ func answer(respond func(*request) (any, error)) http.HandlerFunc {
 
 // fail takes any error that is not the caller's to mean that history is broken.
 func fail(w http.ResponseWriter, err error) {
-	status, reply := http.StatusServiceUnavailable, errorReply{Error: err.Error()}
+	status, reply := http.StatusServiceUnavailable, errorReply{Error: keeper.ExplainDamage(err).Error()}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
 	} else if ambiguous, ok := errors.AsType[*history.AmbiguousError](err); ok {
