@@ -21,6 +21,11 @@ const (
 	// shortTail is the most that a file may have grown by for its usage to be
 	// read with its other records, in place of twice.
 	shortTail = 1 << 20
+	// A commit rewrites most pages of the indexes of random keys, which grow
+	// with history. So a long import takes larger transactions, and more memory:
+	// the usual size for each scaleBytes to be read, up to maxScale times.
+	scaleBytes = 512 << 20
+	maxScale   = 4
 )
 
 // A task is one pass over one file.
@@ -78,11 +83,10 @@ func (s *stage) importFiles(ctx context.Context) error {
 	}
 	s.health.setProgress(progress)
 
-	out := &writer{stage: s, limit: s.pace.transaction}
+	out := &writer{stage: s, limit: s.transactionLimit(progress.Bytes)}
 	workers, reading := errgroup.WithContext(ctx)
 	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
 	if s.rank == background {
-		out.limit /= 4
 		workers.SetLimit(1)
 	}
 	for _, t := range tasks {
@@ -100,6 +104,14 @@ func (s *stage) importFiles(ctx context.Context) error {
 		return stopped
 	}
 	return ctx.Err()
+}
+
+// transactionLimit is the weight that fills a transaction of an import of so many bytes.
+func (s *stage) transactionLimit(bytes int64) int {
+	if s.rank == background {
+		return s.pace.transaction / 4
+	}
+	return s.pace.transaction * int(min(max(bytes/scaleBytes, 1), maxScale))
 }
 
 // read does a task. Its errors end the stage: a fault of the file is none.

@@ -209,6 +209,18 @@ func TestManyFilesShareATransactionOfBoundedWeight(t *testing.T) {
 	}
 }
 
+func TestTransactionsGrowWithALongImportUnlessItIsInTheBackground(t *testing.T) {
+	k := newKeeper(t, Options{})
+	for bytes, want := range map[int64]int{0: 2 << 20, 600 << 20: 2 << 20, 1 << 30: 4 << 20, 1 << 40: 8 << 20} {
+		if got := (&stage{Keeper: k, rank: callerUsage}).transactionLimit(bytes); got != want {
+			t.Errorf("a caller's limit for %d bytes = %d, want %d", bytes, got, want)
+		}
+		if got := (&stage{Keeper: k, rank: background}).transactionLimit(bytes); got != 512<<10 {
+			t.Errorf("the background's limit for %d bytes = %d", bytes, got)
+		}
+	}
+}
+
 func TestCurrentReturnsWhileAFileKeepsGrowing(t *testing.T) {
 	l, options := newLines(t)
 	l.add(t, "a", "x")
