@@ -3,7 +3,9 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,13 +13,13 @@ import (
 	"time"
 )
 
-// BenchmarkIdle measures amp, with one subscriber, while nothing happens. Beside
-// it run two baselines: ps at amp's own interval, and an amp with discovery off.
+// BenchmarkIdle measures amp, with one subscriber, once it has imported the old
+// files and while nothing happens. Beside it run two baselines: ps at amp's own interval, and an amp with discovery off.
 func BenchmarkIdle(b *testing.B) {
 	const (
 		processes, agentCount, oldFiles = 500, 10, 5000
 		pastTurns                       = 50
-		interval, settle                = 5 * time.Second, 10 * time.Second
+		interval, settle                = 5 * time.Second, 25 * time.Second
 	)
 	home := b.TempDir()
 	agents := startAgents(b, home, agentCount)
@@ -28,10 +30,13 @@ func BenchmarkIdle(b *testing.B) {
 	for range processes {
 		launch(b, exec.Command("sleep", "86400"))
 	}
-	d := startDaemon(b, home, 9527, agentCount)
+	d := startDaemon(b, home, 9527, agentCount, "AMP_SERVER_AUTH=none")
 	floor := startDaemon(b, b.TempDir(), 9530, 0, "AMP_DISCOVERY_ENABLED=false")
 	followFeed(b, d)
 	followFeed(b, floor)
+	for time.Sleep(time.Second); d.importing(); {
+		time.Sleep(time.Second)
+	}
 	time.Sleep(settle)
 
 	var psCPU time.Duration
@@ -53,6 +58,15 @@ func BenchmarkIdle(b *testing.B) {
 	if n := d.instances(); n != agentCount {
 		b.Fatalf("amp ended with %d instances, want %d", n, agentCount)
 	}
+}
+
+func (d *daemon) importing() bool {
+	reply, err := http.Get("http://" + d.addr + "/api/history/status")
+	must(d.b, err)
+	defer reply.Body.Close()
+	var status struct{ Importing bool }
+	must(d.b, json.NewDecoder(reply.Body).Decode(&status))
+	return status.Importing
 }
 
 // writeOldFiles copies two transcripts under other names and dates. Claude

@@ -50,6 +50,7 @@ type Options struct {
 
 // A Pipeline is safe for concurrent use. Records from before it was made are replays.
 type Pipeline struct {
+	startedAt     time.Time
 	bus           *bus.Bus
 	preview       previewer
 	pricesVersion func() string
@@ -88,10 +89,12 @@ func New(o Options) *Pipeline {
 	if o.HideText {
 		preview = previewer{}
 	}
+	now := time.Now()
 	return &Pipeline{
+		startedAt:     now.Truncate(time.Millisecond),
 		bus:           o.Bus,
 		preview:       preview,
-		tracker:       track.New(time.Now(), o.Price, func(e event.Event) { o.Bus.Publish(e) }),
+		tracker:       track.New(now, o.Price, func(e event.Event) { o.Bus.Publish(e) }),
 		streams:       map[string]*stream{},
 		bySession:     map[event.Session][]*stream{},
 		departed:      map[string]departure{},

@@ -65,7 +65,10 @@ func (p *Pipeline) keepWatched(s *stream, sightings []sighting) {
 		return
 	}
 	if slices.Contains(p.archived, s.agent) {
-		p.history.Touch(s.agent)
+		// History finds by itself what was written before amp started.
+		if slices.ContainsFunc(sightings, func(r sighting) bool { return r.Kind != event.KindSession && !r.Time().Before(p.startedAt) }) {
+			p.history.Touch(s.agent)
+		}
 		sightings = slices.DeleteFunc(sightings, func(r sighting) bool { return r.Call == nil || !r.Call.Superseded })
 	}
 	p.keep(sightings, s.nameless)
