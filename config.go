@@ -15,6 +15,8 @@ type Config struct {
 	Adapters map[string]AdapterConfig `koanf:"adapters"`
 	History  HistoryConfig            `koanf:"history"`
 	Prices   PricesConfig             `koanf:"prices"`
+	Guard    GuardConfig              `koanf:"guard"`
+	Notify   NotifyConfig             `koanf:"notify"`
 	Privacy  PrivacyConfig            `koanf:"privacy"`
 	Logging  LoggingConfig            `koanf:"logging"`
 }
@@ -85,6 +87,49 @@ type PricesConfig struct {
 	OverrideFile string `koanf:"overrideFile"`
 }
 
+// GuardConfig is what amp does about loops and spending.
+type GuardConfig struct {
+	// LoopThreshold is how many times round make a loop.
+	LoopThreshold int `koanf:"loopThreshold"`
+	// OnLoop and OnBudget are "notify", or "halt" to hold the agent as well.
+	OnLoop   string `koanf:"onLoop"`
+	OnBudget string `koanf:"onBudget"`
+	// HoldLimit is how long a held agent waits before its turn is ended.
+	HoldLimit time.Duration `koanf:"holdLimit"`
+	Budget    BudgetConfig  `koanf:"budget"`
+}
+
+// BudgetConfig limits spending. Zero is no limit. A project's limit is for a
+// day, and days are local.
+type BudgetConfig struct {
+	SessionUSD    float64 `koanf:"sessionUsd"`
+	ProjectUSD    float64 `koanf:"projectUsd"`
+	DailyUSD      float64 `koanf:"dailyUsd"`
+	SessionTokens int64   `koanf:"sessionTokens"`
+	ProjectTokens int64   `koanf:"projectTokens"`
+	DailyTokens   int64   `koanf:"dailyTokens"`
+	// WarnAt is the share of a limit at which a warning is sent.
+	WarnAt float64 `koanf:"warnAt"`
+}
+
+// NotifyConfig is where amp tells its user of what needs them. It is off until
+// a place is named.
+type NotifyConfig struct {
+	Desktop  bool            `koanf:"desktop"`
+	Webhooks []WebhookConfig `koanf:"webhooks"`
+	// Events is some of "waiting", "completed", "loop", "budget" and "quota".
+	Events []string `koanf:"events"`
+	// QuotaPercent is the use of a quota at which it is told of.
+	QuotaPercent float64 `koanf:"quotaPercent"`
+}
+
+// WebhookConfig is one URL to post notifications to.
+type WebhookConfig struct {
+	URL string `koanf:"url"`
+	// Format is "json", which is the default, "slack" or "ntfy".
+	Format string `koanf:"format"`
+}
+
 // PrivacyConfig limits the text that amp shows and keeps.
 type PrivacyConfig struct {
 	// Feed is "preview" for short redacted text in live routes and events, or "none".
@@ -112,6 +157,8 @@ func DefaultConfig() Config {
 		Privacy:   PrivacyConfig{Feed: "preview", Store: "full"},
 		History:   HistoryConfig{Enabled: true},
 		Prices:    PricesConfig{URL: "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json", Refresh: "off"},
+		Guard:     GuardConfig{LoopThreshold: 3, OnLoop: "notify", OnBudget: "notify", HoldLimit: 30 * time.Minute, Budget: BudgetConfig{WarnAt: 0.8}},
+		Notify:    NotifyConfig{Events: []string{"waiting", "completed", "loop", "budget", "quota"}, QuotaPercent: 90},
 		Logging:   LoggingConfig{Level: "info"},
 	}
 	for _, agent := range builtIns() {

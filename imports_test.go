@@ -32,6 +32,7 @@ var packageRows = [][]string{
 	{"intercept"},
 	{"internal/track"},
 	{"internal/history"},
+	{"internal/guard/loop", "internal/guard/budget", "internal/notify"},
 	{"internal/guard"},
 	{"internal/pipeline"},
 	{"internal/keeper", "internal/insight/*"},

@@ -25,6 +25,7 @@ func (c Config) Validate() error {
 		checkChoice("privacy.feed", c.Privacy.Feed, "preview", "none"),
 		checkChoice("privacy.store", c.Privacy.Store, "full", "preview", "none"),
 		checkChoice("prices.refresh", c.Prices.Refresh, "auto", "off"),
+		c.Guard.validate(),
 		checkChoice("logging.level", c.Logging.Level, "debug", "info", "warn", "error"),
 	}
 	if c.Server.Enabled && c.Server.Host == "" {
@@ -45,6 +46,30 @@ func (c Config) Validate() error {
 	types := slices.Sorted(maps.Keys(DefaultConfig().Adapters))
 	for _, agentType := range slices.Sorted(maps.Keys(c.Adapters)) {
 		problems = append(problems, checkChoice("a key under adapters", agentType, types...))
+	}
+	return errors.Join(problems...)
+}
+
+// maxHoldLimit stays below the time for which installed hooks may run.
+const maxHoldLimit = 12 * time.Hour
+
+func (c GuardConfig) validate() error {
+	problems := []error{
+		checkChoice("guard.onLoop", c.OnLoop, "notify", "halt"),
+		checkChoice("guard.onBudget", c.OnBudget, "notify", "halt"),
+	}
+	if c.LoopThreshold < 2 || c.LoopThreshold > 100 {
+		problems = append(problems, fmt.Errorf("guard.loopThreshold is %d: it must be from 2 to 100", c.LoopThreshold))
+	}
+	if c.HoldLimit < time.Second || c.HoldLimit > maxHoldLimit {
+		problems = append(problems, fmt.Errorf("guard.holdLimit is %v: it must be from 1s to %v", c.HoldLimit, maxHoldLimit))
+	}
+	b := c.Budget
+	if !(min(b.SessionUSD, b.ProjectUSD, b.DailyUSD) >= 0) || min(b.SessionTokens, b.ProjectTokens, b.DailyTokens) < 0 {
+		problems = append(problems, errors.New("a limit under guard.budget is negative or not a number: use 0 for no limit"))
+	}
+	if !(b.WarnAt > 0 && b.WarnAt <= 1) {
+		problems = append(problems, fmt.Errorf("guard.budget.warnAt is %v: it is a share of the limit, such as 0.8", b.WarnAt))
 	}
 	return errors.Join(problems...)
 }

@@ -1,10 +1,9 @@
 package adapter
 
-import (
-	"context"
+import "github.com/agent-monitor-proxy/amp/bus/event"
 
-	"github.com/agent-monitor-proxy/amp/bus/event"
-)
+// AnyProgram is the agent type of a program that no adapter knows.
+const AnyProgram = "api-client"
 
 // An Origin is what a request or a hook tells of the instance that made it.
 type Origin struct {
@@ -17,6 +16,9 @@ type Origin struct {
 	// PID is the agent's process, or one that started it.
 	PID     int
 	Project string
+	// Unverified marks a hook that came without the owner's token. What it
+	// reports never causes a halt.
+	Unverified bool
 }
 
 // A Reporter takes records from sources that are not tied to one instance:
@@ -31,25 +33,3 @@ type Reporter interface {
 	// reports have told of, and leaves one that amp watches alone.
 	Ended(from Origin)
 }
-
-// A Gate decides whether an agent may go on. The proxy asks it before a model
-// request, and a hook before it answers.
-type Gate interface {
-	// Admit returns nil when the agent may go on, and blocks while it may not.
-	// An error other than ctx's ends the agent's turn with the error's text.
-	Admit(ctx context.Context, p Passage) error
-}
-
-// A Passage is one step that an agent is about to take.
-type Passage struct {
-	Origin   Origin
-	Subagent string
-	// Via is [event.SourceProxy] or [event.SourceHook].
-	Via event.Source
-}
-
-// OpenGate is a [Gate] that lets everything through.
-type OpenGate struct{}
-
-// Admit implements [Gate].
-func (OpenGate) Admit(context.Context, Passage) error { return nil }

@@ -17,7 +17,8 @@ const heldAfter = 20 * time.Millisecond
 // admit asks the Gate about a model request, over HTTP or a WebSocket.
 // ctx ends when the client hangs up.
 func (p *Proxy) admit(ctx context.Context, caller adapter.Caller) error {
-	return p.opts.Gate.Admit(ctx, adapter.Passage{Origin: caller.Origin, Subagent: caller.Subagent, Via: event.SourceProxy})
+	_, err := p.opts.Gate.Admit(ctx, adapter.Passage{Origin: caller.Origin, Subagent: caller.Subagent, Via: event.SourceProxy})
+	return err
 }
 
 // admitRequest returns the request to go on with. net/http notices a hang-up

@@ -22,6 +22,9 @@ const (
 	TypeCompleted          Type = "completed"
 	TypeError              Type = "error"
 	TypeQuota              Type = "quota"
+	TypeLoopDetected       Type = "loop_detected"
+	TypeBudgetExceeded     Type = "budget_exceeded"
+	TypeIntervention       Type = "intervention"
 	// TypeInit opens a feed over the network with a [Snapshot]. It is never
 	// published on the bus.
 	TypeInit Type = "init"
@@ -66,6 +69,9 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeCompleted:          decode[Completion],
 	TypeError:              decode[Error],
 	TypeQuota:              decode[Quota],
+	TypeLoopDetected:       decode[Loop],
+	TypeBudgetExceeded:     decode[Budget],
+	TypeIntervention:       decode[Intervention],
 	TypeInit:               decode[Snapshot],
 }
 

@@ -85,6 +85,10 @@ type Instance struct {
 	// HookManaged and Proxied are true once a hook or a request of the instance has reached amp.
 	HookManaged bool `json:"hookManaged,omitempty"`
 	Proxied     bool `json:"proxied,omitempty"`
+	// Haltable is true once a request or an owner's hook of its session has
+	// come to the gate. Halt is present while it is held.
+	Haltable bool  `json:"haltable"`
+	Halt     *Halt `json:"halt,omitempty"`
 
 	Title   string `json:"title,omitempty"`
 	Branch  string `json:"branch,omitempty"`

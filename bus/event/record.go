@@ -57,6 +57,8 @@ const (
 	SourceHook
 	// SourceProxy is the agent's traffic with its provider.
 	SourceProxy
+	// SourceGuard is amp itself, telling of a loop, a budget or an intervention.
+	SourceGuard
 )
 
 // Session names one root conversation. Its subagents are part of it.

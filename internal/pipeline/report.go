@@ -10,7 +10,7 @@ import (
 )
 
 // anyProgram is the identity of a program that no adapter knows.
-var anyProgram = adapter.Identity{Type: "api-client", Name: "API client"}
+var anyProgram = adapter.Identity{Type: adapter.AnyProgram, Name: "API client"}
 
 // A report is one call of [Pipeline.Report].
 type report struct {

@@ -121,7 +121,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, agent adapter.Id
 
 	answer := reply{OK: true, Event: hook.Event, InstanceID: h.report(hook)}
 	if hook.Precedes && h.Gate != nil && h.HasToken != nil && h.HasToken(r) {
-		err := h.Gate.Admit(r.Context(), adapter.Passage{Origin: hook.Origin, Subagent: hook.Subagent, Via: event.SourceHook})
+		_, err := h.Gate.Admit(r.Context(), adapter.Passage{Origin: hook.Origin, Subagent: hook.Subagent, Via: event.SourceHook})
 		if err != nil && r.Context().Err() == nil {
 			answer.endTurn(err.Error())
 		}
