@@ -39,6 +39,9 @@ func (s *Server) Routes() []Route {
 		{Method: get, Path: "/api/doctor", Access: AccessLive, Handler: s.serveDoctor},
 		{Method: get, Path: "/api/openapi.yaml", Access: AccessLive, Handler: serveOpenAPIYAML},
 		{Method: get, Path: "/api/openapi.json", Access: AccessLive, Handler: s.serveOpenAPIJSON},
+		{Method: post, Path: "/api/instances/{id}/halt", Access: AccessControl, Handler: s.control(s.halt)},
+		{Method: post, Path: "/api/instances/{id}/steer", Access: AccessControl, Handler: s.control(s.steer)},
+		{Method: post, Path: "/api/instances/{id}/resume", Access: AccessControl, Handler: s.control(s.resume)},
 		{Method: post, Path: "/api/shutdown", Access: AccessControl, Handler: s.serveShutdown},
 	}, s.opts.Routes...)
 }
@@ -70,10 +73,14 @@ func (s *Server) protect(route Route) http.HandlerFunc {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="amp"`)
 			writeError(w, http.StatusUnauthorized, "Missing or wrong token: send what `amp token` prints as a bearer token")
 		case r.ContentLength > maxBody:
-			writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("Request body is over the limit of %d bytes", maxBody))
+			writeTooLarge(w, maxBody)
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 			route.Handler(w, r)
 		}
 	}
+}
+
+func writeTooLarge(w http.ResponseWriter, limit int64) {
+	writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("Request body is over the limit of %d bytes", limit))
 }

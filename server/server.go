@@ -48,6 +48,8 @@ type Options struct {
 	Version, Label string
 	Log            *zap.Logger
 
+	// Controller answers the routes that halt, steer and resume.
+	Controller Controller
 	// Resources samples the process trees of pids, for ?resources=true.
 	Resources func(ctx context.Context, pids []int) map[int]event.Resources
 	// Diagnose answers /api/doctor.

@@ -40,6 +40,27 @@ func findID(ctx context.Context, daemon *client.Client, running []event.Instance
 	return id, nil, err
 }
 
+// findRunning connects to the daemon, and finds the running instance that name means.
+func (a *app) findRunning(ctx context.Context, name string) (*client.Client, event.Instance, error) {
+	daemon, _, err := a.connect(ctx)
+	if err != nil {
+		return nil, event.Instance{}, err
+	}
+	var running []event.Instance
+	if err := daemon.Get(ctx, "/api/instances", &running); err != nil {
+		return nil, event.Instance{}, err
+	}
+	id, _, err := findID(ctx, daemon, running, name)
+	if err != nil {
+		return nil, event.Instance{}, err
+	}
+	index := slices.IndexFunc(running, func(i event.Instance) bool { return i.ID == id })
+	if index < 0 {
+		return nil, event.Instance{}, fmt.Errorf("%s has exited", id)
+	}
+	return daemon, running[index], nil
+}
+
 // resolveID finds the one instance that name means: by its id, its process id,
 // the start of its id, or the start of its session's id.
 func resolveID(instances []event.Instance, name string) (string, error) {

@@ -131,7 +131,7 @@ func (c *Client) Owned() bool { return c.token != "" }
 
 // Get decodes the JSON at path into answer.
 func (c *Client) Get(ctx context.Context, path string, answer any) error {
-	return c.do(ctx, http.MethodGet, path, answer)
+	return c.do(ctx, http.MethodGet, path, nil, answer)
 }
 
 // Shutdown asks the daemon to stop, and does not wait for that. Without force
@@ -141,13 +141,13 @@ func (c *Client) Shutdown(ctx context.Context, force bool) error {
 	if force {
 		path += "?force=true"
 	}
-	return c.do(ctx, http.MethodPost, path, nil)
+	return c.do(ctx, http.MethodPost, path, nil, nil)
 }
 
-func (c *Client) do(ctx context.Context, method, path string, answer any) error {
+func (c *Client) do(ctx context.Context, method, path string, content []byte, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	body, err := c.open(ctx, method, path, nil)
+	body, err := c.open(ctx, method, path, content)
 	if err != nil {
 		return err
 	}

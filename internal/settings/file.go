@@ -9,8 +9,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
+	"github.com/knadh/koanf/v2"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -55,12 +57,14 @@ func readLimited(path string) ([]byte, error) {
 // readNode applies the value of key. A key with no value keeps its default.
 func (l loader) readNode(key string, node *yaml.Node, dir string) error {
 	node = resolve(node)
-	_, isSetting := l.find(key)
+	setting, isSetting := l.find(key)
 	switch {
 	case !isSetting && !l.sections[key]:
 		return l.unknown(key)
 	case node.ShortTag() == nullTag:
 		return nil
+	case isSetting && setting.holdsSections():
+		return l.readSections(key, node, dir)
 	case isSetting:
 		if err := l.readSetting(key, node, dir); err != nil {
 			return fmt.Errorf("line %d: %w", node.Line, err)
@@ -103,6 +107,31 @@ func (l loader) readSetting(key string, node *yaml.Node, dir string) error {
 		texts[i] = item.Value
 	}
 	return l.set(key, texts, dir)
+}
+
+// readSections applies a list whose items have keys of their own.
+func (l loader) readSections(key string, node *yaml.Node, dir string) error {
+	setting, _ := l.find(key)
+	itemType := setting.initial.Type().Elem()
+	nodes, items := []*yaml.Node{node}, []any{}
+	if node.Kind == yaml.SequenceNode {
+		nodes = node.Content
+	}
+	for _, node := range nodes {
+		item := loader{schema: schemaOf(key, reflect.Zero(itemType)), values: koanf.New("."), home: l.home}
+		name := key
+		if node = resolve(node); node.Kind == yaml.ScalarNode {
+			if node.ShortTag() == nullTag || node.Value == "" {
+				continue
+			}
+			name = join(key, firstKey(itemType))
+		}
+		if err := item.readNode(name, node, dir); err != nil {
+			return err
+		}
+		items = append(items, item.values.Cut(key).Raw())
+	}
+	return l.values.Set(key, items)
 }
 
 func resolve(node *yaml.Node) *yaml.Node {

@@ -20,9 +20,10 @@ type schema struct {
 	open map[string]setting
 }
 
-func schemaOf(defaults any) schema {
+// schemaOf describes defaults, which is the section named key.
+func schemaOf(key string, defaults reflect.Value) schema {
 	s := schema{settings: map[string]setting{}, sections: map[string]bool{}, open: map[string]setting{}}
-	s.add("", "", reflect.ValueOf(defaults))
+	s.add(key, "", defaults)
 	return s
 }
 
@@ -59,6 +60,9 @@ func (s schema) find(key string) (setting, bool) {
 	found, ok := s.open[strings.TrimSuffix(key, "."+name)]
 	return found, ok && name != "" && !s.sections[key]
 }
+
+// firstKey is the key that a list's item sets when it is only a value.
+func firstKey(item reflect.Type) string { return item.Field(0).Tag.Get("koanf") }
 
 func join(section, name string) string { return strings.TrimPrefix(section+"."+name, ".") }
 

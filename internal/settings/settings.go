@@ -4,13 +4,15 @@
 // The keys are the struct's koanf tags and the keys of its default maps, so a
 // new setting needs only a new field. A map with no default keys takes any. A
 // field whose name ends in Dir, File, Path or Roots holds paths: "~" is
-// expanded in it, and it is made absolute.
+// expanded in it, and it is made absolute. In a list of structs, an item that
+// is only a value sets the first field.
 package settings
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -35,7 +37,7 @@ type Sources struct {
 // Load returns defaults with every source applied. An error names the source
 // and the key.
 func Load[Config any](defaults Config, from Sources) (Config, error) {
-	l := loader{schema: schemaOf(defaults), values: koanf.New("."), home: from.Home}
+	l := loader{schema: schemaOf("", reflect.ValueOf(defaults)), values: koanf.New("."), home: from.Home}
 	for key, setting := range l.settings {
 		if err := l.values.Set(key, setting.initial.Interface()); err != nil {
 			return defaults, fmt.Errorf("set default of %s: %w", key, err)

@@ -34,6 +34,9 @@ func TestSourcesChangeOnlyWhatTheyName(t *testing.T) {
 		return func(c *amp.Config) { c.Adapters["claude-code"] = amp.AdapterConfig{Enabled: true, Roots: roots} }
 	}
 	socket := func(c *amp.Config) { c.Adapters["codex"] = amp.AdapterConfig{Enabled: true, ControlSocket: true} }
+	webhooks := func(list ...amp.WebhookConfig) func(*amp.Config) {
+		return func(c *amp.Config) { c.Notify.Webhooks = list }
+	}
 	nothing := func(*amp.Config) {}
 	type vars = map[string]string
 
@@ -72,6 +75,26 @@ func TestSourcesChangeOnlyWhatTheyName(t *testing.T) {
 			file:   "proxy:\n  upstreams:\n    a: http://a.example\n    b: http://old.example\n    unset:\n",
 			env:    vars{"AMP_PROXY_UPSTREAMS_B": "http://b.example/?x=1"},
 			change: func(c *amp.Config) { c.Proxy.Upstreams = vars{"a": "http://a.example", "b": "http://b.example/?x=1"} },
+		},
+		"budgets": {
+			file: "guard: {budget: {sessionUsd: 2.5, dailyUsd: 20, dailyTokens: 9007199254740993}}",
+			env:  vars{"AMP_GUARD_BUDGET_WARNAT": ".5"},
+			change: func(c *amp.Config) {
+				c.Guard.Budget = amp.BudgetConfig{SessionUSD: 2.5, DailyUSD: 20, DailyTokens: 1<<53 + 1, WarnAt: 0.5}
+			},
+		},
+		"items with keys, or only a value": {
+			file:   "notify:\n  webhooks:\n    - url: http://a.example/x,y\n      format: slack\n    -\n    - http://b.example\n",
+			change: webhooks(amp.WebhookConfig{URL: "http://a.example/x,y", Format: "slack"}, amp.WebhookConfig{URL: "http://b.example"}),
+		},
+		"one item for a list": {
+			file:   "notify: {webhooks: {url: 'http://a.example', format: ntfy}}",
+			change: webhooks(amp.WebhookConfig{URL: "http://a.example", Format: "ntfy"}),
+		},
+		"a variable's items replace the file's": {
+			file:   "notify: {webhooks: [{url: 'http://old.example', format: ntfy}]}",
+			env:    vars{"AMP_NOTIFY_WEBHOOKS": "http://a.example:1/?x=1, http://b.example"},
+			change: webhooks(amp.WebhookConfig{URL: "http://a.example:1/?x=1"}, amp.WebhookConfig{URL: "http://b.example"}),
 		},
 		"origins keep their colons": {
 			env:    vars{"AMP_SERVER_ALLOWEDORIGINS": "https://a.example:1,https://b.example"},

@@ -20,6 +20,10 @@ type setting struct {
 
 func (s setting) isList() bool { return s.initial.Kind() == reflect.Slice }
 
+func (s setting) holdsSections() bool {
+	return s.isList() && s.initial.Type().Elem().Kind() == reflect.Struct
+}
+
 // split cuts the text of a variable or flag into a list's items: at commas,
 // and paths also as in PATH.
 func (s setting) split(text string) []string {
@@ -69,6 +73,8 @@ func parseAs(want reflect.Type, text string) (any, error) {
 			return duration, nil
 		}
 		return nil, fmt.Errorf("%q is not a duration such as 500ms, 5s or 90d", text)
+	case want.Kind() == reflect.Struct:
+		return map[string]any{firstKey(want): text}, nil
 	case want.Kind() == reflect.Bool:
 		switch strings.ToLower(word) {
 		case "true", "yes", "on", "1":
@@ -83,7 +89,7 @@ func parseAs(want reflect.Type, text string) (any, error) {
 		}
 		return nil, fmt.Errorf("%q is not a whole number", text)
 	case zero.CanFloat():
-		if number, err := strconv.ParseFloat(word, want.Bits()); err == nil && !math.IsNaN(number) {
+		if number, err := strconv.ParseFloat(word, want.Bits()); err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) {
 			return number, nil
 		}
 		return nil, fmt.Errorf("%q is not a number", text)
