@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -21,7 +22,9 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/discovery"
 	"github.com/agent-monitor-proxy/amp/intercept"
+	"github.com/agent-monitor-proxy/amp/internal/guard"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/internal/notify"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 	"github.com/agent-monitor-proxy/amp/internal/price"
 )
@@ -37,15 +40,17 @@ type Monitor struct {
 	bus      *bus.Bus
 	pipeline *pipeline.Pipeline
 	scanner  *discovery.Scanner
-	gate     adapter.Gate
+	guard    *guard.Guard
+	notifier *notify.Notifier
 	proxy    *intercept.Proxy
 	prices   *price.Book
 	// keeper is nil without history, and refresher unless prices.refresh is "auto".
 	keeper    *keeper.Keeper
 	refresher *price.Refresher
 
-	started atomic.Bool
-	ready   chan struct{}
+	startedAt time.Time
+	started   atomic.Bool
+	ready     chan struct{}
 	// addr and proxyAddr are set before ready is closed.
 	addr, proxyAddr string
 }
@@ -72,17 +77,18 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		o.host = &host
 	}
 	m := &Monitor{
-		cfg:      cfg,
-		label:    o.label,
-		log:      cmp.Or(o.log, zap.NewNop()),
-		host:     *o.host,
-		adapters: adapters,
-		bus:      bus.New(),
-		gate:     adapter.OpenGate{},
-		ready:    make(chan struct{}),
+		cfg:       cfg,
+		label:     o.label,
+		log:       cmp.Or(o.log, zap.NewNop()),
+		host:      *o.host,
+		adapters:  adapters,
+		bus:       bus.New(),
+		startedAt: time.Now(),
+		ready:     make(chan struct{}),
 	}
 	m.setUpPrices()
 	m.setUpKeeper()
+	m.guard = m.newGuard()
 	m.pipeline = m.newPipeline()
 	m.scanner = discovery.New(discovery.Options{
 		Adapters:     adapters,
@@ -92,6 +98,9 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		WatchFolders: cfg.Discovery.WatchConfigDirs,
 		Log:          m.log,
 	})
+	if m.notifier, err = m.newNotifier(); err != nil {
+		return nil, err
+	}
 	if m.proxy, err = m.newProxy(); err != nil {
 		return nil, err
 	}
@@ -101,6 +110,7 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 func (m *Monitor) newPipeline() *pipeline.Pipeline {
 	options := pipeline.Options{
 		Bus:           m.bus,
+		Guard:         m.guard,
 		HideText:      m.cfg.Privacy.Feed == "none",
 		Processes:     m.host.Processes,
 		Rescan:        m.rescan,
@@ -169,5 +179,5 @@ func (m *Monitor) Diagnose(ctx context.Context) []adapter.Finding {
 	if m.hasProxy() {
 		findings = append(findings, m.proxy.Diagnose()...)
 	}
-	return slices.Concat(findings, m.pipeline.Diagnose(), m.diagnoseHistory(ctx))
+	return slices.Concat(findings, m.pipeline.Diagnose(), m.guard.Diagnose(), m.notifier.Diagnose(), m.diagnoseHistory(ctx))
 }

@@ -45,6 +45,11 @@ func (m *Monitor) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	// Holds are in force before the first request can come.
+	if err := m.guard.Load(); err != nil {
+		return err
+	}
+	defer m.guard.Save()
 	listeners, err := m.listen()
 	if err != nil {
 		return err
@@ -60,6 +65,9 @@ func (m *Monitor) Run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
+	if m.notifier.Enabled() {
+		group.Go(func() error { return m.notifier.Run(ctx, m.bus) })
+	}
 	if m.hasProxy() {
 		group.Go(func() error { return m.proxy.Serve(ctx, proxyListeners...) })
 	}
@@ -73,6 +81,11 @@ func (m *Monitor) Run(ctx context.Context) error {
 	if m.keeper != nil {
 		group.Go(func() error { return m.keeper.Run(ctx) })
 	}
+	group.Go(func() error { return m.guard.Run(ctx) })
+	group.Go(func() error {
+		m.countEarlierSpending(ctx)
+		return nil
+	})
 	if m.refresher != nil {
 		group.Go(func() error { return m.refresher.Run(ctx) })
 	}
@@ -133,7 +146,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 	var s *server.Server
 	hookRoutes := hooks.Routes(hooks.Options{
 		Reporter: m.pipeline,
-		Gate:     m.gate,
+		Gate:     m.guard,
 		HasToken: func(r *http.Request) bool { return s.HasToken(r) },
 		Adapters: m.adapters,
 		Log:      m.log,
@@ -149,6 +162,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Log:            m.log,
 		Resources:      m.scanner.Resources,
 		Diagnose:       m.Diagnose,
+		Controller:     m,
 		Shutdown:       func() { m.noteStop(); shutdown() },
 		Dialect:        m.cfg.Server.Dialect,
 		Dependents:     m.dependents,

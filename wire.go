@@ -16,7 +16,7 @@ func (m *Monitor) hasProxy() bool { return m.cfg.Server.Enabled && m.cfg.Proxy.E
 func (m *Monitor) newProxy() (*intercept.Proxy, error) {
 	options := intercept.Options{
 		Reporter:    m.pipeline,
-		Gate:        m.gate,
+		Gate:        m.guard,
 		Namers:      abilities[adapter.RequestNamer](m.adapters),
 		TargetHosts: m.cfg.Proxy.TargetHosts,
 		Upstreams:   m.cfg.Proxy.Upstreams,

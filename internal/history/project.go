@@ -14,6 +14,9 @@ const maxGitFile = 8 << 10
 
 func cleanFolder(folder string) string { return cmp.Or(strings.TrimRight(folder, `/\`), folder) }
 
+// ProjectOf returns the project that a folder of this machine is reported under.
+func ProjectOf(folder string) string { return projectOf(cleanFolder(folder), true) }
+
 // projectOf returns the folder that a session's folder stands for: the same
 // place in the repository if it lies in a git worktree, and otherwise itself.
 // Only a folder of this machine can be looked at.

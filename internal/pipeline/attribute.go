@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
 const (
@@ -64,20 +65,22 @@ func (s *stream) remember(origin adapter.Origin) {
 	all[origin], s.origins = s, append(s.origins, origin)
 }
 
-// kin is what the process table says of a report's process.
+// kin is what the machine says of a report's process.
 type kin struct {
 	adapter.Process
 	running bool
+	// project is that of the report's folder, as budgets know it.
+	project string
 	// below lists the pids of the instances that it started.
 	below []int
 }
 
 // lookUp reads the process table, and so takes the lock only to list instances.
 func (p *Pipeline) lookUp(r report) kin {
+	k := kin{project: history.ProjectOf(r.Project)}
 	if r.PID == 0 || p.processes == nil {
-		return kin{}
+		return k
 	}
-	var k kin
 	k.Process, k.running = p.processes.Find(r.PID)
 	for _, pid := range p.pidsOf(r.Agent.Type) {
 		process, ok := p.processes.Find(pid)

@@ -17,6 +17,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/guard"
+	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/price"
 	"github.com/agent-monitor-proxy/amp/internal/track"
 )
@@ -41,6 +43,9 @@ type Options struct {
 	Price         track.Pricer
 	PricesVersion func() string
 
+	// Guard is nil for one that only tells of loops.
+	Guard *guard.Guard
+
 	// History is nil if nothing is stored. Privacy is as for [ForStore], and
 	// Archived lists the agent types whose files History imports by itself.
 	History  History
@@ -54,6 +59,7 @@ type Pipeline struct {
 	bus           *bus.Bus
 	preview       previewer
 	pricesVersion func() string
+	guard         *guard.Guard
 	history       History
 	privacy       string
 	archived      []string
@@ -64,6 +70,8 @@ type Pipeline struct {
 	mu         sync.Mutex
 	tracker    *track.Tracker
 	pricedWith string
+	// spent is the published usage that the guard has yet to see.
+	spent []event.Event
 	// streams is by published id, and found by the id that discovery knows.
 	streams, found map[string]*stream
 	byOrigin       map[adapter.Origin]*stream
@@ -90,11 +98,14 @@ func New(o Options) *Pipeline {
 		preview = previewer{}
 	}
 	now := time.Now()
-	return &Pipeline{
+	if o.Guard == nil {
+		o.Guard = guard.New(guard.Options{LoopThreshold: 3})
+	}
+	p := &Pipeline{
+		guard:         o.Guard,
 		startedAt:     now.Truncate(time.Millisecond),
 		bus:           o.Bus,
 		preview:       preview,
-		tracker:       track.New(now, o.Price, func(e event.Event) { o.Bus.Publish(e) }),
 		streams:       map[string]*stream{},
 		bySession:     map[event.Session][]*stream{},
 		departed:      map[string]departure{},
@@ -107,11 +118,21 @@ func New(o Options) *Pipeline {
 		processes:     o.Processes,
 		rescan:        o.Rescan,
 	}
+	p.tracker = track.New(track.Options{StartedAt: now, Price: o.Price, Standing: p.standing, Publish: p.publish})
+	return p
+}
+
+func (p *Pipeline) publish(e event.Event) {
+	p.bus.Publish(e)
+	if e.Type == event.TypeTokenUsage {
+		p.spent = append(p.spent, e)
+	}
 }
 
 // Found adds an instance that discovery has found, and returns the sink for
 // its records. One that reports have already told of keeps its id.
 func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.Sink {
+	project := history.ProjectOf(d.Project)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
@@ -119,7 +140,7 @@ func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.S
 	if s == nil {
 		s = p.add(agent, d, now)
 	}
-	s.foundAs = d.InstanceID(agent.Type)
+	s.foundAs, s.project = d.InstanceID(agent.Type), project
 	p.found[s.foundAs] = s
 	s.describe(d)
 	s.settle(now)
@@ -169,8 +190,12 @@ func (p *Pipeline) Lost(id string) {
 
 func (p *Pipeline) remove(s *stream, reason string, now time.Time) {
 	lastSession := cmp.Or(p.tracker.Session(s.id), s.nameless)
+	subject := s.subject()
 	p.tracker.Remove(s.id, reason, now)
 	s.close()
+	if len(p.bySession[event.Session{Agent: subject.Agent, ID: subject.Session}]) == 0 {
+		p.guard.Forget(subject)
+	}
 	maps.DeleteFunc(p.departed, func(_ string, gone departure) bool { return now.Sub(gone.at) > lostMemory })
 	if s.watched() {
 		p.departed[s.id] = departure{at: now.Truncate(time.Millisecond), agent: s.agent, pid: s.pid, sessions: s.sessions, lastSession: lastSession}

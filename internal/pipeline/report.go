@@ -128,10 +128,12 @@ func (s *stream) take(from report, sightings []sighting, now time.Time) delivery
 			// The agent names its session in its own requests, so this is a tool's.
 			r.Call.Purpose = cmp.Or(r.Call.Purpose, "other")
 		}
+		r.unverified = from.Unverified
 		counted = append(counted, r)
 	}
 	s.apply(counted, now)
 	s.settle(now)
+	s.pipeline.showSpending(!from.Unverified, now)
 
 	// A session enters history with its first fact, and not when it is merely opened.
 	kept := slices.DeleteFunc(counted, func(r sighting) bool {

@@ -31,6 +31,7 @@ func (p *Pipeline) addReported(r report, process kin, now time.Time) *stream {
 	}
 	p.makeRoomForReported(now)
 	s := p.add(r.Agent, d, now)
+	s.project = process.project
 	s.processStart, s.isApp = process.StartedAt, r.Kind == event.App
 	p.tracker.Announce(s.id, now)
 	s.checkLifeIn(exitCheck)
@@ -105,7 +106,7 @@ func (s *stream) absorb(session event.Session, now time.Time) {
 		for _, f := range other.ledger.settled {
 			if r := f.record; r.Kind == event.KindModelCall && !r.Fallback {
 				r.Replay = true
-				s.add(r, false, now)
+				s.add(sighting{Record: r}, false, now)
 			}
 		}
 		s.pipeline.remove(other, "merged", now)

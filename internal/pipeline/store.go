@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/guard/loop"
 )
 
 // With privacy.store "full", history keeps this many characters of each text.
@@ -48,12 +49,18 @@ type History interface {
 type sighting struct {
 	event.Record
 	whole *event.Record
+	// print is of a tool call's whole text, for the guard.
+	print      loop.Print
+	unverified bool
 }
 
 func (p *Pipeline) sightings(records []event.Record) []sighting {
 	sightings := make([]sighting, len(records))
 	for i := range records {
 		sightings[i] = sighting{Record: p.preview.record(records[i]), whole: &records[i]}
+		if r := records[i]; r.Kind == event.KindToolCall && (r.Time().IsZero() || !r.Time().Before(p.startedAt)) {
+			sightings[i].print = loop.PrintOf(r)
+		}
 	}
 	return sightings
 }

@@ -20,6 +20,9 @@ type stream struct {
 	noTranscript bool
 	ledger       *ledger
 	sessions     []event.Session
+	// project is as budgets know it, and notes counts what the guard has told.
+	project string
+	notes   int
 	// nameless stands in history for the id of a session that has none.
 	nameless string
 	// lostBefore is when an instance with this id was last lost. What the
@@ -69,9 +72,9 @@ func (s *stream) apply(sightings []sighting, now time.Time) {
 			s.absorb(r.Session, now)
 		}
 		owner := s.ownerOf(r, now)
-		owner.add(r, false, now)
+		owner.add(sightings[i], false, now)
 		if owner != s {
-			s.add(r, true, now)
+			s.add(sightings[i], true, now)
 			others[owner] = true
 		}
 	}
@@ -80,9 +83,15 @@ func (s *stream) apply(sightings []sighting, now time.Time) {
 	}
 }
 
-func (s *stream) add(r event.Record, borrowed bool, now time.Time) {
-	if change, isNews := s.ledger.add(r, borrowed); isNews {
-		s.pipeline.tracker.Apply(s.id, change, now)
+func (s *stream) add(seen sighting, borrowed bool, now time.Time) {
+	change, adds := s.ledger.add(seen.Record, borrowed)
+	if !adds {
+		return
+	}
+	tracker := s.pipeline.tracker
+	tracker.Apply(s.id, change, now)
+	if tracker.IsNews(s.id, change) {
+		s.showGuard(change, seen, now)
 	}
 }
 
@@ -106,6 +115,7 @@ func (s *stream) locked(step func(now time.Time)) bool {
 	if step(now); !s.closed {
 		s.settle(now)
 	}
+	s.pipeline.showSpending(true, now)
 	return true
 }
 

@@ -16,6 +16,7 @@ const (
 // conversation is the recent part of the current session.
 type conversation struct {
 	startedAt time.Time
+	spend     spend
 	messages  []event.Message
 	toolCalls []event.ToolCall
 	// contextUsed is the size of the prompt that was sent at contextAt.

@@ -98,7 +98,7 @@ func (in *instance) take(c Change, now time.Time) {
 }
 
 func (in *instance) momentOf(c Change, now time.Time) moment {
-	return moment{at: c.At, now: now, replay: c.Replay || c.Borrowed || c.At.Before(in.tracker.startedAt) || in.predates(c.At)}
+	return moment{at: c.At, now: now, replay: c.Replay || c.Borrowed || c.At.Before(in.tracker.StartedAt) || in.predates(c.At)}
 }
 
 // predates reports whether t is from before the instance started.
@@ -155,7 +155,7 @@ func (in *instance) send(m moment, data event.Payload) {
 	if !in.announced || m.replay {
 		return
 	}
-	in.tracker.publish(event.Event{
+	in.tracker.Publish(event.Event{
 		Type:       data.EventType(),
 		InstanceID: in.id,
 		SessionID:  in.sessionID,

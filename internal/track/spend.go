@@ -45,8 +45,9 @@ func (s spend) usage() event.Usage {
 
 // An unpricedCall is in an instance's totals without its cost.
 type unpricedCall struct {
-	call *event.ModelCall
-	at   time.Time
+	call    *event.ModelCall
+	at      time.Time
+	session string
 	// replaced marks a sighting that was taken out of the totals again.
 	replaced, borrowed bool
 }
@@ -57,10 +58,10 @@ func (in *instance) spendOf(r event.Record, replaced, borrowed bool) spend {
 		return spend{requests: 1, unmeasured: 1}
 	}
 	weight := spend{requests: 1, tokens: *r.Call.Tokens}
-	if cost, ok := in.tracker.pricer(*r.Call, r.Start); ok {
+	if cost, ok := in.tracker.Price(*r.Call, r.Start); ok {
 		weight.cost, weight.priced = cost, 1
 	} else if len(in.unpriced) < maxUnpriced {
-		in.unpriced = append(in.unpriced, unpricedCall{call: r.Call, at: r.Start, replaced: replaced, borrowed: borrowed})
+		in.unpriced = append(in.unpriced, unpricedCall{call: r.Call, at: r.Start, session: r.Session.ID, replaced: replaced, borrowed: borrowed})
 	}
 	return weight
 }
@@ -71,7 +72,7 @@ func (t *Tracker) Reprice() {
 	for _, in := range t.byID {
 		var left []unpricedCall
 		for _, u := range in.unpriced {
-			if cost, ok := t.pricer(*u.call, u.at); ok {
+			if cost, ok := t.Price(*u.call, u.at); ok {
 				in.addLateCost(u, spend{cost: cost, priced: 1})
 			} else {
 				left = append(left, u)
@@ -86,6 +87,9 @@ func (in *instance) addLateCost(u unpricedCall, late spend) {
 		late = spend{}.minus(late)
 	}
 	in.totals.spend = in.totals.plus(late)
+	if u.session == in.sessionID {
+		in.talk.spend = in.talk.spend.plus(late)
+	}
 	if u.borrowed {
 		in.borrowed.spend = in.borrowed.plus(late)
 		return

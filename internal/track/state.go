@@ -11,8 +11,10 @@ import (
 // standing is the state that the facts give.
 func (in *instance) standing(now time.Time) standing {
 	t := &in.turn
-	switch {
-	case in.announced && t.awaitsAskedCall(now):
+	switch halt, _ := in.hold(); {
+	case halt != nil:
+		return standing{state: event.Waiting, reason: event.ReasonHalted}
+	case in.announced && t.awaitsAskedCall(now) && !in.shownHalted():
 		return in.shown
 	case t.stated.State == event.Waiting:
 		return standing{state: event.Waiting, reason: t.stated.Reason}
@@ -20,18 +22,24 @@ func (in *instance) standing(now time.Time) standing {
 		return t.waits[0].standing
 	case !t.open:
 		return cmp.Or(t.rest, standing{state: event.Idle})
-	case t.statedOver() && in.shown.state == event.Waiting:
+	case t.statedOver() && in.shown.state == event.Waiting && !in.shownHalted():
 		// The user has refused, and the turn's end is on its way.
 		return in.shown
 	case t.hasPending(""), t.outcome != "" && in.subagents.anyRunning():
 		return standing{state: event.Executing}
-	case t.outcome != "":
+	case t.outcome != "" && !in.shownHalted():
 		// Nothing happens between the turn's end and its closing.
 		return in.shown
 	default:
 		return standing{state: event.Thinking}
 	}
 }
+
+func (in *instance) hold() (halt *event.Halt, haltable bool) {
+	return in.tracker.Standing(in.agent.Type, in.sessionID, in.descriptor.PID)
+}
+
+func (in *instance) shownHalted() bool { return in.shown.reason == event.ReasonHalted }
 
 func (in *instance) show(m moment) { in.moveTo(in.standing(m.now), m) }
 

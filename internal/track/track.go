@@ -29,30 +29,33 @@ type Change struct {
 
 func (c Change) isNew() bool { return len(c.Before) == 0 }
 
+// Options is what a [Tracker] works with. Its functions do no I/O.
+type Options struct {
+	// StartedAt divides replays from news.
+	StartedAt time.Time
+	Price     Pricer
+	// Standing tells whether the guard holds an instance, and whether it can.
+	Standing func(agentType, session string, pid int) (halt *event.Halt, haltable bool)
+	// Publish is given the events in order.
+	Publish func(event.Event)
+}
+
 // A Tracker follows the running instances. Methods that take an id ignore one
 // that is not running.
 type Tracker struct {
-	startedAt time.Time
-	pricer    Pricer
-	publish   func(event.Event)
-	byID      map[string]*instance
+	Options
+	byID map[string]*instance
 	// announced is in the order in which consumers learned of the instances.
 	announced []*instance
 	// quotas is by provider.
 	quotas map[string]event.QuotaReading
 }
 
-// New returns a tracker that hands its events to publish, in order. Records
-// from before startedAt are replays.
-func New(startedAt time.Time, pricer Pricer, publish func(event.Event)) *Tracker {
+// New returns a tracker with no instances.
+func New(o Options) *Tracker {
 	// Agents cut their timestamps to milliseconds.
-	return &Tracker{
-		startedAt: startedAt.Truncate(time.Millisecond),
-		pricer:    pricer,
-		publish:   publish,
-		byID:      map[string]*instance{},
-		quotas:    map[string]event.QuotaReading{},
-	}
+	o.StartedAt = o.StartedAt.Truncate(time.Millisecond)
+	return &Tracker{Options: o, byID: map[string]*instance{}, quotas: map[string]event.QuotaReading{}}
 }
 
 // Add starts to follow an instance whose id is free, and returns that. It stays
@@ -96,6 +99,28 @@ func (t *Tracker) Apply(id string, c Change, now time.Time) {
 	if in := t.byID[id]; in != nil {
 		in.take(c, now)
 	}
+}
+
+// IsNews reports whether a change is of what an instance does now, and no replay.
+func (t *Tracker) IsNews(id string, c Change) bool {
+	in := t.byID[id]
+	return in != nil && !in.momentOf(c, c.At).replay
+}
+
+// Tell publishes something that the guard found or did.
+func (t *Tracker) Tell(id string, data event.Payload, now time.Time) {
+	if in := t.byID[id]; in != nil {
+		in.announce(now)
+		in.send(liveAt(now), data)
+	}
+}
+
+// SessionUsage is what an instance's current session has used, its past included.
+func (t *Tracker) SessionUsage(id string) event.Usage {
+	if in := t.byID[id]; in != nil {
+		return in.talk.spend.usage()
+	}
+	return event.Usage{}
 }
 
 // Settle does what is due for an instance, and tells when to call it again if

@@ -81,6 +81,7 @@ func (in *instance) tellUsage(c Change, m moment) {
 // noteModelCall keeps what a call tells of the current session.
 func (in *instance) noteModelCall(r event.Record, added spend, m moment) {
 	call := r.Call
+	in.talk.spend = in.talk.spend.plus(added)
 	if in.turn.open && !m.at.Before(in.turn.startedAt) {
 		in.turn.spend = in.turn.spend.plus(added)
 	}

@@ -45,6 +45,7 @@ func (in *instance) view(now time.Time) event.Instance {
 		DiscoveredAt:   event.MillisOf(in.discoveredAt),
 		LastActivityAt: lastActivity,
 	}
+	view.Halt, view.Haltable = in.hold()
 	if in.turn.open {
 		view.CurrentTaskTokens = in.turn.spend.tokens.Bucket()
 	}
