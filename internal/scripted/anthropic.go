@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -21,6 +22,7 @@ func (p *Provider) serveMessages(w http.ResponseWriter, r *http.Request, body []
 		Model:    request.Get("model").String(),
 	}
 	conversation := messagesConversation(request)
+	call.told = toldBetweenAnswers(conversation)
 	step, side := messagesSideStep(request, conversation)
 	if call.Side = side; !side {
 		call.Prompt, step = p.nextStep(conversation)
@@ -54,8 +56,13 @@ func (p *Provider) serveMessages(w http.ResponseWriter, r *http.Request, body []
 func messagesConversation(request gjson.Result) []turn {
 	var conversation []turn
 	for _, m := range request.Get("messages").Array() {
-		if role := m.Get("role").String(); role != "system" {
-			conversation = append(conversation, turn{text: textOf(m.Get("content")), answered: role == "assistant"})
+		switch m.Get("role").String() {
+		case "assistant":
+			conversation = append(conversation, turn{answered: true})
+		case "system":
+			conversation = append(conversation, turn{told: stringsIn(m)})
+		default:
+			conversation = append(conversation, turn{text: textOf(m.Get("content")), told: stringsIn(m)})
 		}
 	}
 	return conversation
@@ -64,8 +71,8 @@ func messagesConversation(request gjson.Result) []turn {
 // messagesSideStep recognises the calls that Claude Code keeps out of its transcript.
 func messagesSideStep(request gjson.Result, conversation []turn) (Step, bool) {
 	var last string
-	if len(conversation) > 0 {
-		last = conversation[len(conversation)-1].text
+	for _, t := range conversation {
+		last = cmp.Or(t.text, last)
 	}
 	switch schema := request.Get("output_config.format.schema"); {
 	case schema.Exists():

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -35,6 +36,18 @@ type Call struct {
 	Left bool
 
 	number int
+	told   []string
+}
+
+// Places has an entry for each time that text is in the conversation of a
+// Messages or Responses call: the number of the model's answers before it. Over
+// a WebSocket the conversation includes the responses that the call continues.
+func (c Call) Places(text string) []int {
+	var places []int
+	for answers, told := range c.told {
+		places = append(places, slices.Repeat([]int{answers}, strings.Count(told, text))...)
+	}
+	return places
 }
 
 // A Ledger is calls in the order of their arrival.

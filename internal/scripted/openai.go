@@ -104,6 +104,8 @@ func (p *Provider) openExchange(call Call, earlier []gjson.Result) (exchange, St
 	call.Session = metadata.Get("session_id").String()
 	call.Subagent = metadata.Get("thread_id").String() != call.Session
 	call.Model = request.Get("model").String()
+	conversation := responsesConversation(input)
+	call.told = toldBetweenAnswers(conversation)
 
 	var step Step
 	switch schema := request.Get("text.format.schema"); {
@@ -116,7 +118,7 @@ func (p *Provider) openExchange(call Call, earlier []gjson.Result) (exchange, St
 	case subagentAtWork(input):
 		step = Step{action: awaitSubagent}
 	default:
-		call.Prompt, step = p.nextStep(responsesConversation(input))
+		call.Prompt, step = p.nextStep(conversation)
 	}
 	return exchange{Call: p.receive(call, "resp_"), request: request, input: input}, step
 }

@@ -17,7 +17,7 @@ func responsesConversation(input []gjson.Result) []turn {
 		kind, role := item.Get("type").String(), item.Get("role").String()
 		switch {
 		case role == "user":
-			conversation = append(conversation, turn{text: textOf(item.Get("content"))})
+			conversation = append(conversation, turn{text: textOf(item.Get("content")), told: stringsIn(item)})
 		case kind == "agent_message":
 			// Codex passes a subagent's task on as if the model had encrypted it.
 			conversation = append(conversation, turn{text: item.Get("content.#(encrypted_content).encrypted_content").String()})
@@ -25,6 +25,8 @@ func responsesConversation(input []gjson.Result) []turn {
 			// It belongs to the step that started the subagent.
 		case role == "assistant", strings.HasSuffix(kind, "_call"):
 			conversation = append(conversation, turn{answered: true})
+		default:
+			conversation = append(conversation, turn{told: stringsIn(item)})
 		}
 	}
 	return conversation

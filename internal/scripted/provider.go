@@ -167,6 +167,18 @@ func textOf(content gjson.Result) string {
 	return text.String()
 }
 
+// stringsIn joins every string in value, at any depth.
+func stringsIn(value gjson.Result) string {
+	if value.Type != gjson.JSON {
+		return value.Str + "\n"
+	}
+	var text strings.Builder
+	for _, part := range value.ForEach {
+		text.WriteString(stringsIn(part))
+	}
+	return text.String()
+}
+
 // titleFor answers a request for structured output, which agents make for a
 // session's title.
 func titleFor(schema gjson.Result) Step {

@@ -13,6 +13,8 @@ type Step struct {
 	status int
 	// hold and stall delay the start and the end of the answer.
 	hold, stall <-chan struct{}
+	// until is the text that ends the step's repetition.
+	until string
 }
 
 type action int
@@ -67,6 +69,12 @@ func (s Step) StalledUntil(release <-chan struct{}) Step {
 	return s
 }
 
+// UntilTold repeats the step until the model has been told text, in any role.
+func (s Step) UntilTold(text string) Step {
+	s.until = text
+	return s
+}
+
 // Script sets the answers to a prompt: one step for each model call that
 // follows a user's message containing it. Calls past the last step, and prompts
 // with no script, get the reply "Done.".
@@ -81,6 +89,21 @@ func (p *Provider) Script(prompt string, steps ...Step) {
 type turn struct {
 	text     string
 	answered bool
+	// told is all the text of an entry that is no answer, whatever its role.
+	told string
+}
+
+// toldBetweenAnswers has at n all that came after n answers and before the next.
+func toldBetweenAnswers(conversation []turn) []string {
+	told := []string{""}
+	for _, t := range conversation {
+		if t.answered {
+			told = append(told, "")
+		} else {
+			told[len(told)-1] += t.told
+		}
+	}
+	return told
 }
 
 // nextStep finds the place in a script from the conversation alone, so that
@@ -88,16 +111,19 @@ type turn struct {
 func (p *Provider) nextStep(conversation []turn) (prompt string, step Step) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	answers := 0
-	for _, t := range slices.Backward(conversation) {
-		if t.answered {
-			answers++
-		} else if prompt = p.lastPromptIn(t.text); prompt != "" {
-			break
+	start := len(conversation)
+	for prompt == "" && start > 0 {
+		start--
+		prompt = p.lastPromptIn(conversation[start].text)
+	}
+	steps := p.scripts[prompt]
+	for _, told := range toldBetweenAnswers(conversation[start:])[1:] {
+		if len(steps) > 0 && strings.Contains(told, steps[0].until) {
+			steps = steps[1:]
 		}
 	}
-	if steps := p.scripts[prompt]; answers < len(steps) {
-		return prompt, steps[answers]
+	if len(steps) > 0 {
+		return prompt, steps[0]
 	}
 	return prompt, Reply("Done.")
 }
