@@ -51,20 +51,23 @@ type Options struct {
 }
 
 func (o Options) check() error {
+	kinds := []string{kindWaiting, kindCompleted, kindLoop, kindBudget, kindQuota}
 	var problems []error
 	for _, kind := range o.Events {
-		problems = append(problems, checkChoice("notify.events", kind, kindWaiting, kindCompleted, kindLoop, kindBudget, kindQuota))
+		if !slices.Contains(kinds, kind) {
+			problems = append(problems, fmt.Errorf("notify.events has %q: the events are %s", kind, strings.Join(kinds, ", ")))
+		}
 	}
 	if inRange := o.QuotaPercent > 0 && o.QuotaPercent <= 100; !inRange && slices.Contains(o.Events, kindQuota) {
-		problems = append(problems, fmt.Errorf("notify.quotaPercent: %v must be above 0 and at most 100", o.QuotaPercent))
+		problems = append(problems, fmt.Errorf("notify.quotaPercent is %v: it must be above 0 and at most 100", o.QuotaPercent))
 	}
+	// Neither field is quoted, since the URL may have been put in the wrong one.
 	for i, hook := range o.Webhooks {
-		key := fmt.Sprintf("notify.webhooks[%d]", i)
-		if hook.Format != "" {
-			problems = append(problems, checkChoice(key+".format", hook.Format, formatJSON, formatSlack, formatNtfy))
+		if !slices.Contains([]string{"", formatJSON, formatSlack, formatNtfy}, hook.Format) {
+			problems = append(problems, fmt.Errorf("notify.webhooks[%d].format must be one of json, slack, ntfy", i))
 		}
 		if hook.host() == "" {
-			problems = append(problems, fmt.Errorf("%s.url: must be a valid URL that starts with https:// or http:// and a host", key))
+			problems = append(problems, fmt.Errorf("notify.webhooks[%d].url must be a valid URL that starts with https:// or http:// and a host", i))
 		}
 	}
 	return errors.Join(problems...)
@@ -77,11 +80,4 @@ func (w Webhook) host() string {
 		return "" // The error quotes the URL.
 	}
 	return u.Hostname()
-}
-
-func checkChoice(key, value string, choices ...string) error {
-	if slices.Contains(choices, value) {
-		return nil
-	}
-	return fmt.Errorf("%s: %q is not one of %s", key, value, strings.Join(choices, ", "))
 }
