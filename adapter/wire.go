@@ -20,4 +20,6 @@ type Caller struct {
 	// ToolsFromWire has the tool calls of the response count at once, for an
 	// agent that writes them to its files late, and under the provider's ids.
 	ToolsFromWire bool
+	// PrefersHooks is as in [Passage].
+	PrefersHooks bool
 }

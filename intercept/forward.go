@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ import (
 )
 
 // maxMessage bounds what the proxy has in memory of one message: a WebSocket
-// message, or the body of a request that the Gate holds.
+// message, or the body of a request that the Gate holds or hints.
 const maxMessage = 64 << 20
 
 // forward passes one request on and its response back, whichever way it came in.
@@ -32,14 +33,16 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 	}
 
 	var exchange *capture.Exchange
+	early := &earlyStream{w: w}
+	settle := func(bool) {}
 	if to.calls(r.Method) {
-		request := to.describe(r)
-		var err error
-		if r, err = p.admitRequest(r, p.recorder.Caller(request)); err != nil {
-			answer(w, r, to.provider, http.StatusBadRequest, err.Error())
+		gated, ok := p.admit(early, r, to)
+		if !ok {
 			return
 		}
-		exchange = p.recorder.Begin(request)
+		exchange = gated.begin(p.recorder)
+		r, settle = gated.out, gated.settle
+		defer settle(false)
 	}
 
 	var transport http.RoundTripper = p.exits.of(to.run).transport
@@ -53,6 +56,9 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 		ErrorLog:      p.quiet,
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			readdress(pr, upstream)
+			if early.begun {
+				pr.Out.Header.Set("Accept-Encoding", "identity")
+			}
 			if pr.Out.Body != nil {
 				pr.Out.Body = exchange.RequestBody(pr.Out.Body, pr.Out.ContentLength)
 			}
@@ -60,7 +66,11 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 		ModifyResponse: func(resp *http.Response) error {
 			// net/http makes these two up unless they are there, even as nil.
 			w.Header()["Date"], w.Header()["Content-Type"] = nil, nil
+			settle(true)
 			exchange.Response(resp)
+			if early.begun {
+				return early.adopt(resp)
+			}
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -70,6 +80,10 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 			exchange.Fail(err)
 			if r.Context().Err() != nil {
 				panic(http.ErrAbortHandler) // the client has gone, or amp is stopping
+			}
+			if early.begun {
+				early.fail(fmt.Sprintf("amp: no stream from %s: %v", upstream.Host, err))
+				return
 			}
 			err = fmt.Errorf("no answer from %s: %w", upstream.Host, err)
 			p.troubles.note(failedUpstream, err)
@@ -81,6 +95,25 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 	_ = http.NewResponseController(w).EnableFullDuplex() // both HTTP versions can
 	reverse.ServeHTTP(w, r)
 	drain(r)
+}
+
+// admit returns a model request once it may leave. Otherwise it has answered.
+func (p *Proxy) admit(early *earlyStream, r *http.Request, to route) (*gatedRequest, bool) {
+	g := newGatedRequest(r, to.describe(r))
+	early.protocol = g.protocol
+	g.keepAlive = func(ctx context.Context) { early.keepAlive(ctx, p.pace, g.plain()) }
+	var err error
+	switch g.clearance, err = p.checkpoint().clear(r.Context(), g.applicant); {
+	case err == nil:
+		return g, true
+	case isCut(err):
+		panic(http.ErrAbortHandler)
+	case early.begun:
+		early.fail(err.Error())
+	default:
+		answer(early.w, g.out, to.provider, http.StatusBadRequest, err.Error())
+	}
+	return nil, false
 }
 
 // readdress points a request at its upstream, and undoes what ReverseProxy

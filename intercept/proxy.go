@@ -1,5 +1,5 @@
 // Package intercept reads what agents and model providers say to each other,
-// without changing or delaying it.
+// without changing or delaying it unless an [adapter.Gate] holds or hints.
 //
 // A [Proxy] serves other processes, as their HTTPS_PROXY or as their base URL.
 // A [Transport] does the same inside a Go program. Both pass bytes on as they
@@ -75,6 +75,7 @@ type Proxy struct {
 	recorder  *capture.Recorder
 	troubles  *troubles
 	buffers   bufferPool
+	pace      pace
 	// quiet takes what net/http would log, which may quote a request.
 	quiet *log.Logger
 
@@ -99,7 +100,7 @@ func NewProxy(opts Options) (*Proxy, error) {
 	if opts.Log == nil {
 		opts.Log = zap.NewNop()
 	}
-	p := &Proxy{opts: opts, troubles: &troubles{log: opts.Log}, quiet: log.New(io.Discard, "", 0)}
+	p := &Proxy{opts: opts, troubles: &troubles{log: opts.Log}, quiet: log.New(io.Discard, "", 0), pace: pace{silentFor, keepAliveEvery}}
 	var err error
 	if p.targets, err = parseTargets(opts.TargetHosts); err != nil {
 		return nil, fmt.Errorf("proxy.targetHosts: %w", err)
@@ -117,6 +118,8 @@ func NewProxy(opts Options) (*Proxy, error) {
 	})
 	return p, nil
 }
+
+func (p *Proxy) checkpoint() checkpoint { return checkpoint{p.opts.Gate, p.recorder} }
 
 // Prepare loads or makes the CA, so that [CAFile] exists before Serve is called.
 func (p *Proxy) Prepare() error {

@@ -125,7 +125,11 @@ func (*rigLedger) Ended(adapter.Origin) {}
 
 type gateFunc func(context.Context, adapter.Passage) error
 
-func (f gateFunc) Admit(ctx context.Context, p adapter.Passage) error { return f(ctx, p) }
+func (gateFunc) Holds(adapter.Passage) bool { return true }
+
+func (f gateFunc) Admit(ctx context.Context, p adapter.Passage) (adapter.Admission, error) {
+	return adapter.Admission{}, f(ctx, p)
+}
 
 func withGate(gate gateFunc) func(*Options, *rig) {
 	return func(o *Options, _ *rig) { o.Gate = gate }

@@ -12,6 +12,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/agent-monitor-proxy/amp/intercept/internal/capture"
+	"github.com/agent-monitor-proxy/amp/intercept/provider"
 )
 
 // maxWaiting is how many of a client's messages are read ahead of one that is held.
@@ -59,9 +60,10 @@ func (s *socketTransport) RoundTrip(out *http.Request) (*http.Response, error) {
 	}
 	defer func() { _ = client.CloseNow() }()
 
-	socket := s.proxy.recorder.BeginSocket(s.to.describe(s.r), resp.Header)
+	request := s.to.describe(s.r)
+	socket := s.proxy.recorder.BeginSocket(request, resp.Header)
 	defer socket.Close()
-	(&relay{proxy: s.proxy, client: client, upstream: upstream, socket: socket}).run(s.r.Context())
+	(&relay{proxy: s.proxy, client: client, upstream: upstream, request: request, socket: socket}).run(s.r.Context())
 	return nil, errRelayed
 }
 
@@ -88,6 +90,7 @@ func (h *handshake) RoundTrip(r *http.Request) (*http.Response, error) {
 type relay struct {
 	proxy            *Proxy
 	client, upstream *websocket.Conn
+	request          capture.Request
 	socket           *capture.Socket
 }
 
@@ -129,15 +132,31 @@ func (r *relay) run(ctx context.Context) {
 
 // passRequest sends a client's message on, if the Gate lets it while both sides are connected.
 func (r *relay) passRequest(ctx, connected context.Context, m message) {
-	if caller, isRequest := r.socket.FromClient(m.data); isRequest {
-		if err := r.proxy.admit(connected, caller); err != nil {
-			if connected.Err() == nil {
-				r.passResponse(ctx, message{websocket.MessageText, errorFrame(err)})
-			}
-			return
-		}
+	if !capture.IsRequest(m.data) {
+		_ = r.upstream.Write(ctx, m.kind, m.data)
+		return
 	}
-	_ = r.upstream.Write(ctx, m.kind, m.data)
+	every := r.proxy.pace.every
+	cleared, err := r.proxy.checkpoint().clear(connected, applicant{
+		request: r.request, protocol: provider.OpenAIResponses,
+		plain: func() []byte { return m.data },
+		keepAlive: func(held context.Context) {
+			// A write whose context ends would close the socket, so it is not given the hold's.
+			pace{every, every}.repeat(held, func() { _ = r.client.Write(ctx, websocket.MessageText, []byte(provider.KeepAliveEvent)) })
+		},
+	})
+	switch {
+	case err == nil:
+		r.socket.FromClient(m.data)
+		if cleared.hinted != nil {
+			m.data = cleared.hinted
+		}
+		cleared.settle(r.upstream.Write(ctx, m.kind, m.data) == nil)
+	case !isCut(err):
+		_ = r.client.Write(ctx, websocket.MessageText, errorFrame(err))
+	case connected.Err() == nil: // the Gate has stopped
+		_ = r.client.CloseNow()
+	}
 }
 
 func (r *relay) passResponses(ctx context.Context) error {

@@ -16,7 +16,7 @@ import (
 
 // A Transport is an [http.RoundTripper] that reports a Go program's model
 // calls, as the proxy does an agent's. It knows a call by its path, on any
-// host, and changes no request or response.
+// host, and without a Gate changes no request or response.
 //
 // Records are reported from other goroutines, a moment after the bytes pass.
 // Set the fields before the first use, and do not copy a Transport after it.
@@ -28,6 +28,9 @@ type Transport struct {
 	// Origin is whose the calls are. With neither a session nor a PID, each
 	// User-Agent and provider make a session.
 	Origin adapter.Origin
+	// Gate, if set, is asked before each call. It may hold the call or add a
+	// hint to it, and its refusal is the call's error.
+	Gate adapter.Gate
 	// Log, if set, is told of faults in decoding.
 	Log *zap.Logger
 
@@ -41,11 +44,31 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return t.base().RoundTrip(req)
 	}
 	name, _ := provider.ByHost(req.URL.Host)
-	exchange := t.capture().Begin(capture.Request{Provider: name, Method: req.Method, URL: req.URL, Header: req.Header, Tag: t.Origin})
+	described := capture.Request{Provider: name, Method: req.Method, URL: req.URL, Header: req.Header, Tag: t.Origin}
+	if _, calls := provider.ProtocolOf(req.Method, req.URL.Path); !calls || t.Gate == nil {
+		return t.send(req, t.capture().Begin(described))
+	}
+
+	g := newGatedRequest(req, described)
+	var err error
+	if g.clearance, err = (checkpoint{t.Gate, t.capture()}).clear(req.Context(), g.applicant); err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close()
+		}
+		return nil, err
+	}
+	exchange := g.begin(t.capture())
+	resp, err := t.send(g.out, exchange)
+	if g.settle(err == nil); err == nil {
+		resp.Request = req
+	}
+	return resp, err
+}
+
+func (t *Transport) send(req *http.Request, exchange *capture.Exchange) (*http.Response, error) {
 	if exchange == nil {
 		return t.base().RoundTrip(req)
 	}
-
 	out := *req
 	out.Body = exchange.RequestBody(req.Body, req.ContentLength)
 	if getBody := req.GetBody; getBody != nil {

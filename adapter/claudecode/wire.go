@@ -22,6 +22,8 @@ func (a *Adapter) NameRequest(header http.Header, body []byte) (adapter.Caller, 
 	caller := adapter.Caller{
 		Origin:   adapter.Origin{Agent: a.Identity(), SessionID: session},
 		Subagent: header.Get("X-Claude-Code-Agent-Id"),
+		// Its requests may bear a checksum, which a hint would no longer match.
+		PrefersHooks: true,
 	}
 	// A base URL is sent the class only on request.
 	switch header.Get("X-Claude-Code-Request-Class") {

@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 
 	"github.com/andybalholm/brotli"
@@ -48,6 +50,40 @@ func Decompress(contentEncoding string, r io.Reader) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("decompress %q: %w", contentEncoding, err)
 	}
 	return &limited{ReadCloser: plain}, nil
+}
+
+// Plain is [Decompress] for a whole body. It fails past limit bytes.
+func Plain(contentEncoding string, body []byte, limit int64) ([]byte, error) {
+	if contentEncoding == "" {
+		return body, nil
+	}
+	plain, err := Decompress(contentEncoding, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = plain.Close() }()
+	if body, err = io.ReadAll(http.MaxBytesReader(nil, plain, limit)); err != nil {
+		return nil, err
+	}
+	return body, nil
+}
+
+// Compress encodes a body in gzip or zstd. For any other coding it returns the
+// body as it is, and false.
+func Compress(contentEncoding string, body []byte) ([]byte, bool) {
+	var out bytes.Buffer
+	var w io.WriteCloser
+	switch contentEncoding {
+	case "gzip":
+		w = gzip.NewWriter(&out)
+	case "zstd":
+		w, _ = zstd.NewWriter(&out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)) // the options are valid
+	default:
+		return body, false
+	}
+	_, _ = w.Write(body) // a buffer takes everything
+	_ = w.Close()
+	return out.Bytes(), true
 }
 
 type limited struct {

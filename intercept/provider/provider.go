@@ -1,8 +1,8 @@
 // Package provider reads the traffic of model providers: whose it is, what a
 // request asks, and what a response used, said and called.
 //
-// Nothing here touches the network or changes a byte. Memory is bounded
-// whatever the input, and no result keeps a body alive. docs/providers.md
+// Nothing here touches the network, and only a [Draft] adds to a request. In
+// reading, memory is bounded and no result keeps a body alive. docs/providers.md
 // lists what is read of each protocol, and the limits.
 package provider
 

@@ -82,12 +82,17 @@ func sinceLastAnswer(history gjson.Result) []gjson.Result {
 		items = append(items[max(len(items)-maxItems+1, 0):], item)
 	}
 	for i, item := range slices.Backward(items) {
-		role, kind := item.Get("role").Str, item.Get("type").Str
-		if role == "assistant" || role == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call") {
+		if isAnswer(item) {
 			return items[i+1:]
 		}
 	}
 	return items
+}
+
+// isAnswer reports whether an item of the history is the model's.
+func isAnswer(item gjson.Result) bool {
+	role, kind := item.Get("role").Str, item.Get("type").Str
+	return role == "assistant" || role == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call")
 }
 
 // readItem reads a message or an input item. No field has two meanings among the protocols.

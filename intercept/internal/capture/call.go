@@ -22,8 +22,10 @@ type call struct {
 	caller   adapter.Caller
 	// namer is nil for a program that no adapter knows.
 	namer adapter.RequestNamer
-	asked provider.Request
-	start time.Time
+	// guessed is true if the namer could not tell the session.
+	guessed bool
+	asked   provider.Request
+	start   time.Time
 
 	// decoder is nil until the response begins.
 	decoder    *provider.Decoder
@@ -36,7 +38,7 @@ type call struct {
 // newCall reads a request, and keeps nothing of body.
 func (r *Recorder) newCall(req Request, protocol provider.Protocol, body []byte, start time.Time) *call {
 	c := &call{recorder: r, request: req, protocol: protocol, start: start}
-	c.caller, c.namer = r.name(req, body)
+	c.name(body)
 	c.asked = provider.DecodeRequest(protocol, req.URL.Path, body)
 	if c.asked.Compaction {
 		c.caller.Purpose = cmp.Or(c.caller.Purpose, "compaction")
@@ -60,9 +62,7 @@ func (c *call) reportRequest() {
 		return
 	}
 	c.remember(func(talk *conversation) {
-		for _, result := range c.asked.Results {
-			c.addResult(talk.resultID(result.ID, result.Name), result)
-		}
+		c.addResults(talk)
 		if talk.ask(c.asked.Prompt) {
 			c.add(event.Record{Kind: event.KindPrompt, Start: c.start, Text: c.asked.Prompt, Fallback: true})
 		}
@@ -70,6 +70,12 @@ func (c *call) reportRequest() {
 	c.add(event.Record{Kind: event.KindStatus, Start: c.start, Status: &event.Status{State: event.Thinking}})
 	c.flush()
 	c.asked.Prompt, c.asked.Results = "", nil // a stream can last for minutes
+}
+
+func (c *call) addResults(talk *conversation) {
+	for _, result := range c.asked.Results {
+		c.addResult(talk.resultID(result.ID, result.Name), result)
+	}
 }
 
 func (c *call) addResult(id string, result provider.ToolResult) {

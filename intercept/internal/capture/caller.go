@@ -15,16 +15,12 @@ const maxProduct = 32
 // Other agents' tell only of a failure that ends the turn.
 type retryRecorder interface{ RecordsRetries() bool }
 
-// Caller tells who makes a request, from its headers alone.
-func (r *Recorder) Caller(req Request) adapter.Caller {
-	caller, _ := r.name(req, nil)
-	return caller
-}
-
-// name tells who makes a request, and which namer knows it, if any does. A side
+// name finds who makes the request, and which namer knows it, if any does. A side
 // call that names no session is given that of the likeliest conversation.
-func (r *Recorder) name(req Request, body []byte) (adapter.Caller, adapter.RequestNamer) {
+func (c *call) name(body []byte) {
+	r, req := c.recorder, c.request
 	caller, namer := r.askNamers(req, body)
+	c.guessed = namer != nil && caller.Origin.SessionID == ""
 	origin := &caller.Origin
 	if namer == nil {
 		*origin = req.Tag
@@ -37,7 +33,7 @@ func (r *Recorder) name(req Request, body []byte) (adapter.Caller, adapter.Reque
 	if origin.SessionID == "" && origin.PID == 0 {
 		origin.SessionID = product(req.Header.Get("User-Agent")) + "-" + cmp.Or(string(req.Provider), "api")
 	}
-	return caller, namer
+	c.caller, c.namer = caller, namer
 }
 
 func (r *Recorder) askNamers(req Request, body []byte) (adapter.Caller, adapter.RequestNamer) {

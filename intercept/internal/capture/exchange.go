@@ -162,23 +162,11 @@ func (x *Exchange) readRequest() *call {
 	}
 	if encoding != "" && sent != nil {
 		var err error
-		if body, err = decompress(encoding, body); err != nil {
+		if body, err = provider.Plain(encoding, body, maxRequest); err != nil {
 			r.unreadable.Add(1)
 		}
 	}
 	return r.newCall(x.request, x.protocol, body, x.leftAt)
-}
-
-func decompress(encoding string, body []byte) ([]byte, error) {
-	plain, err := provider.Decompress(encoding, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = plain.Close() }()
-	if body, err = io.ReadAll(http.MaxBytesReader(nil, plain, maxRequest)); err != nil {
-		return nil, err
-	}
-	return body, nil
 }
 
 func (x *Exchange) readResponse(c *call) {

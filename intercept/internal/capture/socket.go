@@ -7,7 +7,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/intercept/provider"
 )
 
@@ -39,11 +38,13 @@ func (r *Recorder) BeginSocket(req Request, handshake http.Header) *Socket {
 	return s
 }
 
-// FromClient takes a message to the provider. If that asks for a response, it
-// tells who asks.
-func (s *Socket) FromClient(message []byte) (caller adapter.Caller, isRequest bool) {
-	if s == nil || gjson.GetBytes(message, "type").Str != "response.create" {
-		return adapter.Caller{}, false
+// IsRequest reports whether a client's message on a socket asks for a response.
+func IsRequest(message []byte) bool { return gjson.GetBytes(message, "type").Str == "response.create" }
+
+// FromClient takes a message to the provider, as it leaves.
+func (s *Socket) FromClient(message []byte) {
+	if s == nil || !IsRequest(message) {
+		return
 	}
 	request := piece{data: message, at: time.Now(), fromClient: true}
 	if !s.put(request) {
@@ -51,8 +52,6 @@ func (s *Socket) FromClient(message []byte) (caller adapter.Caller, isRequest bo
 		request.data = []byte(`{"type":"response.create"}`)
 		s.messages.put(request)
 	}
-	caller, _ = s.recorder.name(s.request, message)
-	return caller, true
 }
 
 // FromServer takes a message from the provider.
