@@ -32,13 +32,24 @@ type Hook struct {
 	// that asks, where known.
 	Records []event.Record
 
-	// Precedes is true if the agent takes a step once it is answered, so that
-	// the [Gate] is asked first.
-	Precedes bool
+	// Step is what the answer to the hook can do.
+	Step HookStep
 	// Reminds is true if the payload may only repeat that the user is wanted.
 	// It counts for nothing once that is known, or the turn is over.
 	Reminds bool
 	Fate    Fate
+}
+
+// A HookStep is what the answer to a hook can do to its agent. The [Gate] is
+// asked unless it is zero.
+type HookStep struct {
+	// Waits is true if the agent waits for the answer however long that takes.
+	// Any other hook is answered at once.
+	Waits bool
+	// TakesHint and CannotEnd are as in [Passage].
+	TakesHint, CannotEnd bool
+	// Last is true if the turn ends here, unless a hint prolongs it.
+	Last bool
 }
 
 // Fate is what a hook means for its session as a whole.
@@ -69,6 +80,8 @@ type HookSettings struct {
 	// Path is a JSON file that lists commands under hooks.<event>[].hooks[].
 	Path   string
 	Events []string
+	// Holding lists the Events at which a halted agent waits.
+	Holding []string
 	// OffSwitch is the key in that file that, if true, keeps all hooks from running.
 	OffSwitch string
 	// PIDVariable is the environment variable in which a hook gets the process

@@ -1,5 +1,7 @@
 package adapter
 
+import "encoding/json"
+
 // A Launcher is an adapter that can send its agent's traffic through amp's
 // proxy, for one process and without changing the agent's settings.
 type Launcher interface {
@@ -62,6 +64,16 @@ type Detour struct {
 	Env map[string]string
 	// WriteFile keeps a file that only the user can read, and returns its path.
 	WriteFile func(name string, content []byte) (string, error)
+	// Hooks is for an agent that can be given hooks for one process. It may be zero.
+	Hooks OwnHooks
+}
+
+// OwnHooks is amp's hooks for one agent.
+type OwnHooks struct {
+	// Entries has the item of hooks.<event> for each event.
+	Entries map[string]json.RawMessage
+	// Recognises reports whether a hook's command calls amp already.
+	Recognises func(command string) bool
 }
 
 // A Launch is a command that goes through amp. Its variables are in the Detour.

@@ -23,6 +23,7 @@ func (a *Adapter) HookSettings(host adapter.Host) adapter.HookSettings {
 			"SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PermissionDenied", "PostToolUse", "PostToolUseFailure",
 			"Notification", "SubagentStart", "SubagentStop", "PostCompact", "Stop", "StopFailure", "SessionEnd",
 		},
+		Holding:     []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"},
 		OffSwitch:   "disableAllHooks",
 		PIDVariable: "CLAUDE_PID",
 	}
@@ -34,8 +35,11 @@ func (*Adapter) ReadHook(payload []byte) adapter.Hook {
 	h := p.Hook()
 	if role, stated := p["agent_type"]; h.Subagent != "" && stated && role.Str == "" {
 		// Compaction and other chores run as subagents with no type, start or file.
-		h.Records, h.Precedes = nil, false
+		h.Records, h.Step = nil, adapter.HookStep{}
 		return h
+	}
+	if h.Event == "Stop" {
+		h.Step = adapter.HookStep{TakesHint: true, Last: true}
 	}
 	var window int64
 	for i := range h.Records {

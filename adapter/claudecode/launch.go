@@ -87,7 +87,7 @@ func (l launch) apply(detour adapter.Detour) (adapter.Launch, error) {
 
 	// Settings beat the environment, and --settings beats the other settings.
 	// Only the last one counts, so it has to carry the user's too.
-	text, err := l.settings.flag.with(env)
+	text, err := l.settings.flag.with(env, l.settings.missingHooks(detour.Hooks))
 	if err != nil {
 		return adapter.Launch{}, err
 	}
@@ -112,8 +112,8 @@ func (l launch) suggest(env map[string]string, name, value string) {
 	}
 }
 
-// with returns the settings with env put over their own.
-func (s settingsObject) with(env map[string]string) ([]byte, error) {
+// with returns the settings with env put over their own, and hooks after their own.
+func (s settingsObject) with(env map[string]string, hooks map[string]json.RawMessage) ([]byte, error) {
 	variables := s.variables()
 	maps.Copy(variables, env)
 	merged := map[string]any{}
@@ -121,6 +121,13 @@ func (s settingsObject) with(env map[string]string) ([]byte, error) {
 		merged[key] = value
 	}
 	merged["env"] = variables
+	if len(hooks) > 0 {
+		all := s.hooks()
+		for event, entry := range hooks {
+			all[event] = append(all[event], entry)
+		}
+		merged["hooks"] = all
+	}
 	return json.Marshal(merged)
 }
 

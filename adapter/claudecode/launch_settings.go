@@ -25,6 +25,8 @@ type launchSettings struct {
 	env, managed map[string]string
 	// flag is the user's own --settings.
 	flag settingsObject
+	// levels has the settings of each level that counts.
+	levels []settingsObject
 }
 
 type settingsObject map[string]json.RawMessage
@@ -35,6 +37,32 @@ func (s settingsObject) variables() map[string]string {
 		variables[name] = value.String()
 	}
 	return variables
+}
+
+// hooks returns the items of hooks.<event> by event.
+func (s settingsObject) hooks() map[string][]json.RawMessage {
+	hooks := map[string][]json.RawMessage{}
+	for event, entries := range gjson.ParseBytes(s["hooks"]).Map() {
+		for _, entry := range entries.Array() {
+			hooks[event] = append(hooks[event], json.RawMessage(entry.Raw))
+		}
+	}
+	return hooks
+}
+
+// missingHooks leaves out the events at which some level calls amp already.
+func (s launchSettings) missingHooks(own adapter.OwnHooks) map[string]json.RawMessage {
+	missing := maps.Clone(own.Entries)
+	callsAmp := func(entry json.RawMessage) bool {
+		return slices.ContainsFunc(gjson.GetBytes(entry, "hooks.#.command").Array(), func(command gjson.Result) bool {
+			return own.Recognises(command.Str)
+		})
+	}
+	for _, level := range s.levels {
+		hooks := level.hooks()
+		maps.DeleteFunc(missing, func(event string, _ json.RawMessage) bool { return slices.ContainsFunc(hooks[event], callsAmp) })
+	}
+	return missing
 }
 
 // readLaunchSettings reads each level, from the weakest to the strongest.
@@ -51,10 +79,12 @@ func readLaunchSettings(command adapter.Command) (launchSettings, error) {
 		if limited && !slices.Contains(strings.Split(strings.ReplaceAll(sources, " ", ""), ","), level.source) {
 			continue
 		}
-		variables, err := variablesIn(level.path)
+		settings, err := settingsIn(level.path)
 		if err != nil {
 			return s, err
 		}
+		s.levels = append(s.levels, settings)
+		variables := settings.variables()
 		// Claude Code holds these back until the folder is trusted. Were amp to
 		// follow them, a strange repository would be sent the user's key.
 		if level.path != userFile && slices.ContainsFunc(slices.Collect(maps.Keys(variables)), decidesRoute) && !trustsFolder(command) {
@@ -68,13 +98,15 @@ func readLaunchSettings(command adapter.Command) (launchSettings, error) {
 		return s, fmt.Errorf("read --settings: %w", err)
 	}
 	maps.Copy(s.env, s.flag.variables())
+	s.levels = append(s.levels, s.flag)
 
 	for _, path := range managedFiles() {
-		variables, err := variablesIn(path)
+		settings, err := settingsIn(path)
 		if err != nil {
 			return s, err
 		}
-		maps.Copy(s.managed, variables)
+		s.levels = append(s.levels, settings)
+		maps.Copy(s.managed, settings.variables())
 	}
 	maps.Copy(s.env, s.managed)
 	return s, nil
@@ -97,8 +129,8 @@ func settingsFlag(command adapter.Command) (settingsObject, error) {
 	return decodeLaunchSettings(text)
 }
 
-// variablesIn reads the env of a settings file, which need not exist.
-func variablesIn(path string) (map[string]string, error) {
+// settingsIn reads a settings file, which need not exist.
+func settingsIn(path string) (settingsObject, error) {
 	var settings settingsObject
 	text, err := readSmall(path)
 	if err == nil {
@@ -107,7 +139,7 @@ func variablesIn(path string) (map[string]string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	return settings.variables(), nil
+	return settings, nil
 }
 
 func decodeLaunchSettings(text []byte) (settings settingsObject, err error) {

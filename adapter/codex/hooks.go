@@ -27,7 +27,8 @@ func (a *Adapter) HookSettings(host adapter.Host) adapter.HookSettings {
 			"SessionStart", "UserPromptSubmit", "PreModelRequest", "PostModelRequest", "PreToolUse", "PermissionRequest", "PostToolUse",
 			"SubagentStart", "SubagentStop", "PostCompact", "Stop", "Interrupt", "SessionEnd",
 		},
-		Advice: "Codex skips new and changed hooks until you trust them: start `codex` and review them when it asks, or with /hooks.",
+		Holding: []string{"PreModelRequest"},
+		Advice:  "Codex skips new and changed hooks until you trust them: start `codex` and review them when it asks, or with /hooks.",
 	}
 }
 
@@ -45,9 +46,14 @@ func (*Adapter) ReadHook(payload []byte) adapter.Hook {
 		r.Session, r.Subagent = session(h.Origin.SessionID), h.Subagent
 		h.Records = append(h.Records, r)
 	}
+	// In code mode a script goes on after 31 s, whether or not a tool's hook has answered.
+	h.Step.Waits = false
 	switch h.Event {
+	case "Stop":
+		h.Step = adapter.HookStep{TakesHint: true, Last: true}
 	case "PreModelRequest":
-		if h.Precedes = true; p.Text("kind") == conversationStep {
+		h.Step = adapter.HookStep{Waits: true, CannotEnd: true}
+		if p.Text("kind") == conversationStep {
 			add(hookformat.Status(event.Thinking, ""))
 		}
 	case "PostModelRequest":

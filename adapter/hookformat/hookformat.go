@@ -48,8 +48,10 @@ func (p Payload) Hook() adapter.Hook {
 			h.Fate = adapter.SessionReplaced
 		}
 		return h
-	case "UserPromptSubmit", "PreToolUse":
-		h.Precedes = true
+	case "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure":
+		if !p["is_interrupt"].Bool() { // after Esc, no step follows
+			h.Step = adapter.HookStep{Waits: true, TakesHint: true}
+		}
 	case "Notification":
 		h.Reminds = p.notified().State == event.Waiting
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/server/hooks"
 )
 
-// hookPatience is the longest that a hook keeps its agent waiting.
+// hookPatience is the longest that a hook keeps an agent waiting that is not halted.
 const hookPatience = 2 * time.Second
 
 func hookCommand(app *app) *cobra.Command {
@@ -23,7 +25,8 @@ func hookCommand(app *app) *cobra.Command {
 		Use:   "hook AGENT [PAYLOAD]",
 		Short: "Hand an agent's hook to the daemon",
 		Long: "Hand the JSON on standard input, or PAYLOAD, to the daemon. Agents call this once `amp hooks install` has run.\n\n" +
-			"It prints nothing and exits with 0 whatever happens, since an agent takes both as orders.",
+			"It waits while the agent is halted, and prints only a hint or the end of the turn, in the agent's format.\n" +
+			"It exits with 0 whatever happens, since an agent takes any other status as an order.",
 		Example: `  echo '{"session_id":"1","hook_event_name":"Stop"}' | amp hook my-agent --verbose`,
 		// cobra would answer a mistake with status 2, which blocks the agent's step.
 		DisableFlagParsing: true,
@@ -36,9 +39,7 @@ func hookCommand(app *app) *cobra.Command {
 		}
 		err := cmd.Flags().Parse(args)
 		if err == nil {
-			err = within(cmd.Context(), hookPatience, func(ctx context.Context) error {
-				return app.bridge(ctx, cmd.InOrStdin(), cmd.Flags().Args(), *pid)
-			})
+			err = app.runBridge(cmd.Context(), cmd.InOrStdin(), cmd.Flags().Args(), *pid)
 		}
 		if err != nil && *verbose {
 			app.warnf("%v", err)
@@ -70,14 +71,41 @@ func within(ctx context.Context, limit time.Duration, step func(context.Context)
 	}
 }
 
-func (a *app) bridge(ctx context.Context, stdin io.Reader, args []string, pid int) error {
+func (a *app) runBridge(ctx context.Context, stdin io.Reader, args []string, pid int) error {
+	// A held answer outlasts the time limit, so the request has a context of its own.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var b *bridge
+	var reply hookReply
+	err := within(ctx, hookPatience, func(context.Context) (err error) {
+		if b, err = a.newBridge(stdin, args, pid); err == nil {
+			reply, err = b.ask(ctx, false)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if reply.held != nil {
+		if reply.answer, err = b.wait(ctx, reply); err != nil {
+			return err
+		}
+	}
+	if reply.answer == (hookformat.Answer{}) {
+		return nil
+	}
+	return json.NewEncoder(a.stdout).Encode(reply.answer)
+}
+
+func (a *app) newBridge(stdin io.Reader, args []string, pid int) (*bridge, error) {
+	parent := os.Getppid()
 	if len(args) == 0 || len(args) > 2 {
-		return errors.New("give the agent's type, and at most one payload")
+		return nil, errors.New("give the agent's type, and at most one payload")
 	}
 	// The payload is read even if nobody takes it, or the agent would meet a broken pipe.
 	payload, err := hookPayload(stdin, args[1:])
 	if err != nil {
-		return err
+		return nil, err
 	}
 	agent := args[0]
 	if settings, known := hookSettings()[agent]; known && pid == 0 {
@@ -85,13 +113,9 @@ func (a *app) bridge(ctx context.Context, stdin io.Reader, args []string, pid in
 	}
 	cfg, ok := a.salvageConfig()
 	if !ok {
-		return errors.New("a setting in the environment is wrong; `amp doctor` names it")
+		return nil, errors.New("a setting in the environment is wrong; `amp doctor` names it")
 	}
-	daemon, err := a.target(cfg).Connect(ctx)
-	if err != nil {
-		return err
-	}
-	return daemon.Hook(ctx, agent, pid, payload)
+	return &bridge{target: a.target(cfg), agent: agent, pid: pid, parent: parent, payload: payload, stopGrace: stopGrace}, nil
 }
 
 func hookPayload(stdin io.Reader, args []string) ([]byte, error) {

@@ -65,7 +65,7 @@ func hookJobCommand(app *app, job hookJob, name, short string) *cobra.Command {
 			return err
 		}
 		if job.install {
-			if job.bridge.Flags, err = app.bridgeFlags(); err != nil {
+			if job.bridge.Flags, err = app.installedBridgeFlags(); err != nil {
 				return err
 			}
 		}
@@ -122,7 +122,7 @@ func (j hookJob) agents(settings map[string]adapter.HookSettings, named []string
 }
 
 func (j hookJob) do(agent string, settings adapter.HookSettings) (hookChange, error) {
-	j.bridge.Agent = agent
+	j.bridge.Agent, j.bridge.Holding = agent, settings.Holding
 	change := hookChange{Agent: agent, Path: settings.Path, Events: []string{}}
 	var edit hookfile.Edit
 	var err error
@@ -184,13 +184,22 @@ func stableExecutable() (string, error) {
 	return self, nil
 }
 
-// bridgeFlags lead the bridge to this command's daemon from any folder, in an
-// agent that lacks this command's flags and AMP_DATADIR.
-func (a *app) bridgeFlags() ([]string, error) {
+// installedBridgeFlags also keep the bridge to the port that was asked for.
+func (a *app) installedBridgeFlags() ([]string, error) {
 	cfg, err := a.clientConfig()
 	if err != nil {
 		return nil, err
 	}
+	flags, err := a.bridgeFlags(cfg)
+	if a.target(cfg).OnlyAddr {
+		flags = append(flags, "--port", a.flags.Lookup("port").Value.String())
+	}
+	return flags, err
+}
+
+// bridgeFlags lead the bridge to this command's daemon from any folder, in an
+// agent that lacks this command's flags and AMP_DATADIR.
+func (a *app) bridgeFlags(cfg amp.Config) ([]string, error) {
 	var flags []string
 	for _, flag := range []struct {
 		name, path string
@@ -207,9 +216,6 @@ func (a *app) bridgeFlags() ([]string, error) {
 			return nil, fmt.Errorf("resolve %s: %w", flag.name, err)
 		}
 		flags = append(flags, flag.name, path)
-	}
-	if a.target(cfg).OnlyAddr {
-		flags = append(flags, "--port", a.flags.Lookup("port").Value.String())
 	}
 	return flags, nil
 }

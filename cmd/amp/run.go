@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp"
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/hookfile"
 	"github.com/agent-monitor-proxy/amp/internal/launch"
 )
 
@@ -103,7 +105,11 @@ func (a *app) setUpRun(ctx context.Context, command []string, mode launch.Mode) 
 	if err != nil {
 		return nil, nil, err
 	}
-	plan, err := newPlan(ctx, cfg, launch.Request{Command: command, Mode: mode})
+	hooks, err := a.runHooks(cfg)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := newPlan(ctx, cfg, launch.Request{Command: command, Mode: mode, Hooks: hooks})
 	if err != nil || !plan.CallsModel() {
 		return nil, nil, err
 	}
@@ -116,6 +122,24 @@ func (a *app) setUpRun(ctx context.Context, command []string, mode launch.Mode) 
 		return nil, nil, err
 	}
 	return setup, supervisor, nil
+}
+
+// runHooks is the hooks that `amp hooks install` would give each agent.
+func (a *app) runHooks(cfg amp.Config) (map[string]adapter.OwnHooks, error) {
+	program, err := stableExecutable()
+	if err != nil {
+		return nil, err
+	}
+	flags, err := a.bridgeFlags(cfg)
+	if err != nil {
+		return nil, err
+	}
+	all := map[string]adapter.OwnHooks{}
+	for agent, settings := range hookSettings() {
+		bridge := hookfile.Bridge{Program: program, Agent: agent, Flags: flags, Holding: settings.Holding}
+		all[agent] = adapter.OwnHooks{Entries: bridge.Entries(settings.Events), Recognises: bridge.Recognises}
+	}
+	return all, nil
 }
 
 // newPlan completes a request with this process's surroundings.

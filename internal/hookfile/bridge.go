@@ -1,12 +1,22 @@
 package hookfile
 
 import (
+	"encoding/json"
 	"path"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
+	"time"
 )
+
+// HoldTimeout is how long an agent is told to wait for a hook that can hold it.
+// After that, it kills the hook and goes ahead.
+const HoldTimeout = 24 * time.Hour
+
+// holdMessage is what the agent shows while such a hook runs, held or not.
+const holdMessage = "Asking amp (if halted: amp resume or amp steer)"
 
 // shellWord matches one word as [quote] writes it.
 const shellWord = `(?:[^\s'";&|<>\\]|\\'|'[^']*'|"[^"]*")+`
@@ -23,6 +33,37 @@ type Bridge struct {
 	Agent   string
 	// Flags alternates names and values.
 	Flags []string
+	// Holding lists the events at which the bridge may keep the agent waiting.
+	Holding []string
+}
+
+type handler struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	// Timeout is in seconds.
+	Timeout       int    `json:"timeout,omitempty"`
+	StatusMessage string `json:"statusMessage,omitempty"`
+}
+
+type group struct {
+	Hooks []handler `json:"hooks"`
+}
+
+func (b Bridge) group(event string) group {
+	h := handler{Type: "command", Command: b.Command()}
+	if slices.Contains(b.Holding, event) {
+		h.Timeout, h.StatusMessage = int(HoldTimeout.Seconds()), holdMessage
+	}
+	return group{Hooks: []handler{h}}
+}
+
+// Entries returns, for each event, the item of hooks.<event> that calls the bridge.
+func (b Bridge) Entries(events []string) map[string]json.RawMessage {
+	entries := map[string]json.RawMessage{}
+	for _, event := range events {
+		entries[event], _ = json.Marshal(b.group(event)) // strings and numbers cannot fail
+	}
+	return entries
 }
 
 // Command is the bridge as a line for a shell.
@@ -34,9 +75,9 @@ func (b Bridge) Command() string {
 	return strings.Join(words, " ")
 }
 
-// recognises reports whether a command is this bridge, from any copy of amp and
+// Recognises reports whether a command is this bridge, from any copy of amp and
 // with any flags. A line that does more than call it is the user's own.
-func (b Bridge) recognises(command string) bool {
+func (b Bridge) Recognises(command string) bool {
 	match := bridgeCommand.FindStringSubmatch(command)
 	if match == nil || match[2] != b.Agent {
 		return false

@@ -143,6 +143,6 @@ func (d *document) encode(value any, margin string) string {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent(margin, d.indent)
-	_ = encoder.Encode(value) // only strings and containers come here
+	_ = encoder.Encode(value) // only strings, numbers and containers come here
 	return strings.ReplaceAll(strings.TrimSuffix(text.String(), "\n"), "\n", d.newline)
 }

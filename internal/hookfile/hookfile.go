@@ -9,15 +9,6 @@ import (
 	"strings"
 )
 
-type handler struct {
-	Type    string `json:"type"`
-	Command string `json:"command"`
-}
-
-type group struct {
-	Hooks []handler `json:"hooks"`
-}
-
 // An Edit is a change to a settings file that has been worked out, and not yet made.
 type Edit struct {
 	// Before and After are the file's text. Empty is no file.
@@ -33,8 +24,8 @@ type Edit struct {
 // its trust in hooks by their places.
 func Install(path string, bridge Bridge, events []string) (Edit, error) {
 	return plan(path, func(e *Edit, d *document) error {
-		entry := []group{{Hooks: []handler{{"command", bridge.Command()}}}}
 		for _, name := range events {
+			entry := []group{bridge.group(name)}
 			before := d.text
 			hooks := d.root().member("hooks")
 			groups := hooks.member(name)
@@ -53,9 +44,7 @@ func Install(path string, bridge Bridge, events []string) (Edit, error) {
 			case own == nil:
 				d.add(groups, "", entry[0])
 			default:
-				if command := own[len(own)-1].member("command"); command.Str != bridge.Command() {
-					d.splice(command.Index, command.end(), d.encode(bridge.Command(), ""))
-				}
+				update(d, bridge, name)
 			}
 			if d.text != before {
 				e.Events = append(e.Events, name)
@@ -63,6 +52,26 @@ func Install(path string, bridge Bridge, events []string) (Edit, error) {
 		}
 		return nil
 	})
+}
+
+// update brings an event's entry up to date. A message that the user has put
+// there stays, and so does a longer timeout.
+func update(d *document, bridge Bridge, event string) {
+	set := func(key string, value any, isFine func(node) bool) {
+		own := findOwn(d, bridge, event)
+		entry := own[len(own)-1]
+		if old := entry.member(key); !old.Exists() {
+			d.add(entry, key, value)
+		} else if !isFine(old) {
+			d.splice(old.Index, old.end(), d.encode(value, ""))
+		}
+	}
+	want := bridge.group(event).Hooks[0]
+	set("command", want.Command, func(old node) bool { return old.Str == want.Command })
+	if want.Timeout > 0 {
+		set("timeout", want.Timeout, func(old node) bool { return old.Num >= float64(want.Timeout) })
+		set("statusMessage", want.StatusMessage, node.Exists)
+	}
 }
 
 // Uninstall plans to remove every call of the bridge, wherever amp was at the
@@ -91,7 +100,7 @@ func findOwn(d *document, bridge Bridge, event string) []node {
 	for _, group := range groups.members() {
 		handlers := group.member("hooks")
 		for _, handler := range handlers.members() {
-			if bridge.recognises(handler.member("command").Str) {
+			if bridge.Recognises(handler.member("command").Str) {
 				return []node{root, hooks, groups, group, handlers, handler}
 			}
 		}

@@ -150,7 +150,7 @@ func TestShellReadsTheCommandAsItsWords(t *testing.T) {
 	b := Bridge{Program: `/it's a $HOME/"x"/amp`, Agent: "robot", Flags: []string{"--data-dir", "/d;`e` \\*"}}
 	got, err := exec.Command("sh", "-c", `printf '%s|' `+b.Command()).Output()
 	check(t, err)
-	if want := b.Program + "|hook|robot|--data-dir|" + b.Flags[1] + "|"; string(got) != want || !bridge.recognises(b.Command()) {
-		t.Errorf("sh read %s, want %s; recognised: %v", got, want, bridge.recognises(b.Command()))
+	if want := b.Program + "|hook|robot|--data-dir|" + b.Flags[1] + "|"; string(got) != want || !bridge.Recognises(b.Command()) {
+		t.Errorf("sh read %s, want %s; recognised: %v", got, want, bridge.Recognises(b.Command()))
 	}
 }

@@ -42,6 +42,8 @@ type Request struct {
 	// Typed is true for settings that are printed for a shell.
 	Typed    bool
 	Adapters []adapter.AgentAdapter
+	// Hooks is what to offer each type of agent.
+	Hooks map[string]adapter.OwnHooks
 }
 
 // A Daemon is the amp to go through.
@@ -185,7 +187,7 @@ func (p *Plan) addRun(s *Setup, upstream string) (runs.Run, error) {
 
 func (p *Plan) redirectAgent(s *Setup, run runs.Run) error {
 	detour := adapter.Detour{
-		Env: s.Env, ToEndpoint: run.Upstream != "",
+		Env: s.Env, ToEndpoint: run.Upstream != "", Hooks: p.request.Hooks[p.agent],
 		WriteFile: func(name string, content []byte) (string, error) {
 			return s.daemon.Runs.WriteFile(run.Tag, name, content)
 		},

@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,8 +40,8 @@ var agentTypeShape = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 // Options configures [Routes].
 type Options struct {
 	Reporter adapter.Reporter
-	// Gate is asked before a hook that precedes a step is answered, if HasToken
-	// says that it comes from the owner. Either may be nil.
+	// Gate is asked before a hook is answered, if HasToken says that it comes
+	// from the owner. Either may be nil.
 	Gate     adapter.Gate
 	HasToken func(*http.Request) bool
 	Adapters []adapter.AgentAdapter
@@ -119,14 +120,12 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, agent adapter.Id
 		hook.Origin.SessionID = "unknown"
 	}
 
-	answer := reply{OK: true, Event: hook.Event, InstanceID: h.report(hook)}
-	if hook.Precedes && h.Gate != nil && h.HasToken != nil && h.HasToken(r) {
-		_, err := h.Gate.Admit(r.Context(), adapter.Passage{Origin: hook.Origin, Subagent: hook.Subagent, Via: event.SourceHook})
-		if err != nil && r.Context().Err() == nil {
-			answer.endTurn(err.Error())
-		}
+	hook.Origin.Unverified = h.HasToken == nil || !h.HasToken(r)
+	if r.URL.Query().Has(AgainParameter) {
+		// What describes the session is enough for a new daemon to show it.
+		hook.Records = slices.DeleteFunc(hook.Records, func(r event.Record) bool { return r.Kind != event.KindSession })
 	}
-	write(w, http.StatusOK, answer)
+	h.answer(w, r, hook)
 }
 
 func readObject(body io.Reader) ([]byte, error) {

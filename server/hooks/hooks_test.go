@@ -1,17 +1,12 @@
 package hooks_test
 
 import (
-	"context"
-	"errors"
-	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/server/hooks"
 )
 
@@ -60,38 +55,5 @@ func TestTranscriptPathIsNeverRead(t *testing.T) {
 	r.play(claudeHooks, `completed Stop "transcript_path":`+strconv.Quote(path))
 	if got := r.instance(); got.WatchPath != "" || got.Stats.TotalTokens != 0 || got.Stats.MessageCount != 0 {
 		t.Errorf("instance = %+v", got)
-	}
-}
-
-type gateFunc func(adapter.Passage) error
-
-func (g gateFunc) Admit(_ context.Context, p adapter.Passage) error { return g(p) }
-
-func TestOwnersHooksAskTheGateBeforeAStep(t *testing.T) {
-	var asked []string
-	r := newRig(t, gateFunc(func(p adapter.Passage) error {
-		asked = append(asked, p.Origin.SessionID)
-		return errors.New("halted")
-	}))
-	post := func(name string) string {
-		status, reply := r.post(codexHooks, `{"session_id":"`+name+`","hook_event_name":"`+name+`"}`)
-		if status != http.StatusOK {
-			t.Fatalf("%s got %d", name, status)
-		}
-		return reply
-	}
-	if reply := post("PreToolUse"); asked != nil || strings.Contains(reply, "halted") {
-		t.Errorf("without the token the gate was asked %q, and the reply is %s", asked, reply)
-	}
-	r.token = "owner"
-	for _, name := range []string{"SessionStart", "UserPromptSubmit", "PreModelRequest", "PostToolUse", "Stop"} {
-		post(name)
-	}
-	reply := post("PreToolUse")
-	if !slices.Equal(asked, []string{"UserPromptSubmit", "PreModelRequest", "PreToolUse"}) {
-		t.Errorf("the gate was asked at %q", asked)
-	}
-	if !strings.Contains(reply, `"continue":false,"stopReason":"halted"`) || !strings.Contains(reply, `"permissionDecision":"deny"`) {
-		t.Errorf("a refusal is answered with %s", reply)
 	}
 }

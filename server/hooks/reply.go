@@ -3,6 +3,8 @@ package hooks
 import (
 	"encoding/json"
 	"net/http"
+
+	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 )
 
 // A reply is also what an agent with an HTTP hook takes as the hook's output,
@@ -12,17 +14,7 @@ type reply struct {
 	Event      string `json:"event,omitempty"`
 	InstanceID string `json:"instanceId,omitempty"`
 
-	Continue   *bool             `json:"continue,omitempty"`
-	StopReason string            `json:"stopReason,omitempty"`
-	Specific   map[string]string `json:"hookSpecificOutput,omitempty"`
-}
-
-// endTurn asks the agent to stop. The tool at hand would still run unless it is denied too.
-func (r *reply) endTurn(reason string) {
-	r.Continue, r.StopReason = new(false), reason
-	if r.Event == "PreToolUse" {
-		r.Specific = map[string]string{"hookEventName": r.Event, "permissionDecision": "deny", "permissionDecisionReason": reason}
-	}
+	hookformat.Answer
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
