@@ -1,0 +1,92 @@
+package loop
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A purpose is what a call is for.
+type purpose uint8
+
+const (
+	// acting may change something. It is the purpose of any call that is not known.
+	acting purpose = iota
+	// looking only reads.
+	looking
+	// checking reads something that changes by itself, and so is worth repeating.
+	checking
+	// waiting lets time pass.
+	waiting
+)
+
+// These match a tool's name in lower case, without its server, "_" and "-".
+var (
+	waitTool  = regexp.MustCompile(`wait|sleep|^(?:poll|watch|monitor|schedulewakeup)|(?:bash|shell|task|agent|command|terminal|process)output$|^(?:writestdin|readbash|readshell)$`)
+	checkTool = regexp.MustCompile(`status$|logs$|screenshot|snapshot$|^(?:tasklist|taskget|listagents)$`)
+	lookTool  = regexp.MustCompile(`^(?:read|view|grep|glob|list|search|find|websearch|webfetch|todo|updateplan|ls$)`)
+)
+
+// These match a statement of a command.
+var (
+	waitCommand  = regexp.MustCompile(`^(?i:sleep|start-sleep|wait|watch|until|inotifywait|timeout /t|wait-[\w.-]+)(?: |$)|^(?:gh|kubectl|docker|aws) (?:[\w-]+ ){0,2}(?:wait|watch)\b|^tail .*-[fF]\b|\btime\.sleep\(`)
+	checkCommand = regexp.MustCompile(`^(?:ps|pgrep|jobs|top|date|uptime|tail|lsof|ss|netstat|ping|nc -\w*z\w*|journalctl|squeue|nvidia-smi|pg_isready|tmux capture-pane|systemctl is-active` +
+		`|gh (?:run|pr) (?:view|list|checks)|kubectl (?:get|describe)|(?:docker|podman|kubectl)(?:[ -]compose)? (?:ps|logs|inspect)|\S+ (?:[\w-]+ ){0,2}status)(?: |$)` +
+		`|^(?:curl|wget) .*/(?:health|status|ready|ping|live)|^cat \S+\.log$`)
+	lookCommand = regexp.MustCompile(`^(?:ls|cat|head|grep|rg|find|pwd|wc|which|stat|file|tree|nl|echo|sed -n|git (?:diff|log|show))(?: |$)`)
+	// writes spoils a look: it sends the output to a file, or to a program that may write.
+	writes = regexp.MustCompile(`>\s*[^&\s]|\|\s*(?:tee|xargs|sh|bash|patch|git)\b| -(?:exec|delete)`)
+
+	separator    = regexp.MustCompile(`&&|\|\||[;\n]|& `)
+	preamble     = regexp.MustCompile(`^(?:[({]\s*|(?:do|then|else|sudo|time|env|timeout \d+\w?|\w+=\S*) )+`)
+	changeFolder = regexp.MustCompile(`\bcd [^\s;&]+`)
+)
+
+func purposeOfTool(name string) purpose {
+	if i := strings.LastIndex(name, "__"); i >= 0 {
+		name = name[i:]
+	}
+	name = strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
+	switch {
+	case waitTool.MatchString(name):
+		return waiting
+	case checkTool.MatchString(name):
+		return checking
+	case lookTool.MatchString(name):
+		return looking
+	}
+	return acting
+}
+
+// statementsOf splits a command into pipelines, and leaves out cd. It ignores
+// quotes: a split within them makes more statements, which errs towards no loop.
+func statementsOf(command string) []string {
+	var statements []string
+	for _, part := range separator.Split(command, -1) {
+		part = preamble.ReplaceAllString(strings.Join(strings.Fields(part), " "), "")
+		if part != "" && part != "true" && !strings.HasPrefix(part, "cd ") {
+			statements = append(statements, part)
+		}
+	}
+	return statements
+}
+
+// purposeOfCommand is waiting if any statement waits, or else acting if any acts.
+func purposeOfCommand(statements []string) purpose {
+	p, acts := acting, false
+	for _, statement := range statements {
+		switch {
+		case waitCommand.MatchString(statement):
+			return waiting
+		case checkCommand.MatchString(statement):
+			p = checking
+		case lookCommand.MatchString(statement) && !writes.MatchString(strings.ReplaceAll(statement, ">/dev/null", "")):
+			p = max(p, looking)
+		default:
+			acts = true
+		}
+	}
+	if acts {
+		return acting
+	}
+	return p
+}
