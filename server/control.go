@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"unicode/utf8"
 
 	"go.uber.org/zap"
 
@@ -86,6 +87,8 @@ func (s *Server) steer(r *http.Request, id string) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: %s (%w)", event.ErrBadHint, expected, err)
+	case !utf8.Valid(text):
+		return fmt.Errorf("%w: it is not UTF-8", event.ErrBadHint)
 	case body.Hint == "" && body.Text == "":
 		return fmt.Errorf("%w: there is none; %s", event.ErrBadHint, expected)
 	case body.Hint != "" && body.Text != "" && body.Hint != body.Text:

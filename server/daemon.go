@@ -16,6 +16,7 @@ const indexPage = `amp (Agent Monitor Proxy) is running.
   /api/instances/{id}          one of them
   /api/instances/{id}/stats    its totals
   /api/instances/{id}/events   its recent events
+  /api/instances/{id}/halt     POST with the token to hold it (also /steer, /resume)
   /api/summary                 totals over all of them
   /api/events                  the event feed, as server-sent events
   /ws                          the event feed, as a WebSocket (also on /)

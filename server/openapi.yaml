@@ -148,6 +148,73 @@ paths:
         "409": {$ref: "#/components/responses/Ambiguous"}
         "503": {$ref: "#/components/responses/TooManySubscribers"}
         default: {$ref: "#/components/responses/Refused"}
+  /api/instances/{id}/halt:
+    post:
+      operationId: halt
+      summary: Hold an instance and its subagents at their next step
+      description: One that is halted already stays as it is.
+      security: [{bearer: []}]
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/dialect"
+      responses:
+        "200":
+          description: The instance as it now stands.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Instance"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/CannotControl"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/instances/{id}/steer:
+    post:
+      operationId: steer
+      summary: Give an instance a hint, and let it go on
+      description: The hint goes to the model with the instance's next step.
+      security: [{bearer: []}]
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/dialect"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              anyOf: [{required: [hint]}, {required: [text]}]
+              properties:
+                hint: {type: string, description: Up to 8 KiB of UTF-8.}
+                text: {type: string, description: Another name for hint.}
+      responses:
+        "200":
+          description: The instance as it now stands.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Instance"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/CannotControl"}
+        default: {$ref: "#/components/responses/Refused"}
+  /api/instances/{id}/resume:
+    post:
+      operationId: resume
+      summary: Let a halted instance go on
+      description: One that is not halted stays as it is.
+      security: [{bearer: []}]
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/dialect"
+      responses:
+        "200":
+          description: The instance as it now stands.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Instance"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Ambiguous"}
+        default: {$ref: "#/components/responses/Refused"}
   /api/summary:
     get:
       operationId: getSummary
@@ -641,6 +708,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
+    CannotControl:
+      description: The instance is not haltable, and the error says how to make it so. Or the prefix begins several ids.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
     TooManySubscribers:
       description: The limit of open feeds is reached.
       content:
@@ -665,6 +737,9 @@ components:
         - {$ref: "#/components/schemas/CompletedEvent"}
         - {$ref: "#/components/schemas/ErrorEvent"}
         - {$ref: "#/components/schemas/QuotaEvent"}
+        - {$ref: "#/components/schemas/LoopDetectedEvent"}
+        - {$ref: "#/components/schemas/BudgetExceededEvent"}
+        - {$ref: "#/components/schemas/InterventionEvent"}
       discriminator:
         propertyName: type
         mapping:
@@ -679,6 +754,9 @@ components:
           completed: "#/components/schemas/CompletedEvent"
           error: "#/components/schemas/ErrorEvent"
           quota: "#/components/schemas/QuotaEvent"
+          loop_detected: "#/components/schemas/LoopDetectedEvent"
+          budget_exceeded: "#/components/schemas/BudgetExceededEvent"
+          intervention: "#/components/schemas/InterventionEvent"
     Envelope:
       description: What every event has.
       type: object
@@ -765,6 +843,27 @@ components:
       properties:
         type: {type: string, enum: [quota]}
         data: {$ref: "#/components/schemas/Quota"}
+    LoopDetectedEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [loop_detected]}
+        data: {$ref: "#/components/schemas/Loop"}
+    BudgetExceededEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [budget_exceeded]}
+        data: {$ref: "#/components/schemas/Budget"}
+    InterventionEvent:
+      allOf: [{$ref: "#/components/schemas/Envelope"}]
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [intervention]}
+        data: {$ref: "#/components/schemas/Intervention"}
     Millis: {type: integer, format: int64, description: Unix milliseconds.}
     State: {type: string, enum: [idle, thinking, executing, waiting, completed, stopped]}
     Reason: {type: string, enum: [permission, question, halted, interrupted, failed]}
@@ -779,7 +878,7 @@ components:
     Instance:
       description: One running agent.
       type: object
-      required: [id, type, kind, displayName, state, stateChangedAt, stats, currentTaskTokens, session, discoveredAt, lastActivityAt]
+      required: [id, type, kind, displayName, state, stateChangedAt, haltable, stats, currentTaskTokens, session, discoveredAt, lastActivityAt]
       properties:
         id: {type: string}
         type: {type: string}
@@ -795,6 +894,8 @@ components:
         stateChangedAt: {$ref: "#/components/schemas/Millis"}
         hookManaged: {type: boolean, description: "One of its hooks has reached amp."}
         proxied: {type: boolean, description: "One of its requests has passed through amp."}
+        haltable: {type: boolean, description: "A request of its session, or a hook with the token, has reached amp."}
+        halt: {$ref: "#/components/schemas/Halt"}
         title: {type: string}
         branch: {type: string}
         model: {type: string}
@@ -1011,6 +1112,44 @@ components:
         usedPercent: {type: number}
         resetsAt: {$ref: "#/components/schemas/Millis"}
     LegacyState: {type: string, enum: [idle, task_start, thinking, executing, waiting_input, completed, interrupted, failed, stopped]}
+    Halt:
+      description: Why and since when an instance is held.
+      type: object
+      required: [cause, since]
+      properties:
+        cause: {type: string, enum: [user, loop, budget]}
+        summary: {type: string}
+        since: {$ref: "#/components/schemas/Millis"}
+    Loop:
+      type: object
+      required: [pattern, count, summary, evidence, halted]
+      properties:
+        pattern: {type: string, enum: [repeat, cycle, same_error]}
+        count: {type: integer, format: int64, description: How many times round it has gone.}
+        summary: {type: string}
+        subagent: {type: string}
+        evidence: {type: array, items: {$ref: "#/components/schemas/ToolCall"}, description: "The calls, oldest first."}
+        halted: {type: boolean, description: amp holds the agent for it.}
+    Budget:
+      type: object
+      required: [level, scope, unit, limit, used, summary, halted]
+      properties:
+        level: {type: string, enum: [warning, exceeded, unpriced]}
+        scope: {type: string, enum: [session, project, day]}
+        unit: {type: string, enum: [usd, tokens]}
+        limit: {type: number}
+        used: {type: number}
+        model: {type: string, description: The one that has no price.}
+        summary: {type: string}
+        halted: {type: boolean, description: amp holds the agent for it.}
+    Intervention:
+      type: object
+      required: [action, cause]
+      properties:
+        action: {type: string, enum: [halt, steer, resume, hint_sent, turn_ended]}
+        cause: {type: string, enum: [user, loop, budget, limit]}
+        text: {type: string, description: "A preview of the hint, or why the agent was halted."}
+        via: {type: string, enum: [hook, proxy, socket], description: How the hint went.}
     LegacyTokenUpdate:
       description: The running turn's tokens have grown, or have been settled.
       type: object
@@ -1179,7 +1318,7 @@ components:
         subagent: {type: string}
         copied: {type: boolean}
         fallback: {type: boolean}
-        source: {type: integer, description: "A sum of 1 (file), 2 (control channel), 4 (hook) and 8 (proxy)."}
+        source: {type: integer, description: "A sum of 1 (file), 2 (control channel), 4 (hook), 8 (proxy) and 16 (guard)."}
         start: {type: string, format: date-time}
         end: {type: string, format: date-time}
         name: {type: string}

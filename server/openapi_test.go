@@ -46,13 +46,16 @@ func TestOpenAPIFileIsServedUnchanged(t *testing.T) {
 func TestOpenAPIRepliesMatchTheGoTypes(t *testing.T) {
 	doc := servedDocument(t)
 	for route, reply := range map[string]any{
-		"get /api/instances":            []event.Instance{},
-		"get /api/instances/{id}":       event.Instance{},
-		"get /api/instances/{id}/stats": event.Stats{},
-		"get /api/summary":              event.Summary{},
-		"get /health":                   healthReply{},
-		"get /api/doctor":               doctorReply{},
-		"post /api/shutdown":            okReply{},
+		"get /api/instances":              []event.Instance{},
+		"get /api/instances/{id}":         event.Instance{},
+		"get /api/instances/{id}/stats":   event.Stats{},
+		"get /api/summary":                event.Summary{},
+		"get /health":                     healthReply{},
+		"get /api/doctor":                 doctorReply{},
+		"post /api/instances/{id}/halt":   event.Instance{},
+		"post /api/instances/{id}/steer":  event.Instance{},
+		"post /api/instances/{id}/resume": event.Instance{},
+		"post /api/shutdown":              okReply{},
 	} {
 		method, route, _ := strings.Cut(route, " ")
 		doc.match(t, route, doc.Paths[route][method].Responses["200"].Content["application/json"].Schema, reflect.TypeOf(reply), nil)

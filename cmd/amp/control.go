@@ -116,8 +116,12 @@ func describeControl(action event.Action, i event.Instance) string {
 
 // describeHalt gives "halted for a loop: ...".
 func describeHalt(halt event.Halt) string {
-	if halt.Cause == "user" {
-		return "halted by its user"
+	text := "halted for a " + halt.Cause
+	switch halt.Cause {
+	case "user":
+		text = "halted by its user"
+	case "":
+		text = "halted"
 	}
-	return strings.TrimSuffix("halted for a "+halt.Cause+": "+halt.Summary, ": ")
+	return strings.TrimSuffix(text+": "+halt.Summary, ": ")
 }

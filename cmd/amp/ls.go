@@ -97,8 +97,24 @@ func instanceTable(instances []event.Instance, withResources bool, now time.Time
 		add("CPU", column{alignRight: true}, cpuCell)
 		add("MEMORY", column{alignRight: true}, memoryCell)
 	}
-	add("ACTIVITY", column{cutTo: 14, dropOrder: 6}, func(i event.Instance) string { return cmp.Or(i.Activity, i.Title) })
-	return renderTable(table.columns, width)
+	add("ACTIVITY", column{cutTo: 14, dropOrder: 6}, activityCell)
+	text := renderTable(table.columns, width)
+
+	// Why an agent is halted is never lost to a narrow terminal.
+	var reasons strings.Builder
+	for _, i := range instances {
+		if why := plain(activityCell(i)); i.Halt != nil && !strings.Contains(text, why) {
+			fmt.Fprintf(&reasons, "\n%s is %s\n", plain(i.ID), why)
+		}
+	}
+	return text + reasons.String()
+}
+
+func activityCell(i event.Instance) string {
+	if i.Halt != nil {
+		return describeHalt(*i.Halt)
+	}
+	return cmp.Or(i.Activity, i.Title)
 }
 
 // urgency is higher the more an instance needs its user.

@@ -111,6 +111,7 @@ func rootCommand(app *app) *cobra.Command {
 		haltCommand(app),
 		steerCommand(app),
 		resumeCommand(app),
+		focusCommand(app),
 		runCommand(app),
 		envCommand(app),
 		usageCommand(app),

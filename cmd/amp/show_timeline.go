@@ -106,7 +106,8 @@ func (t *timeline) printThread(id string, records []history.TimelineRecord, inde
 			t.entry(r.Start, indent, "end", text+"\n"+r.Text)
 			spent = spending{}
 		case event.KindNote:
-			t.entry(r.Start, indent, "note", strings.TrimSuffix(r.Name+": "+r.Text, ": "))
+			label, text := describeNote(r.Record)
+			t.entry(r.Start, indent, label, text)
 		default: // The rest describe the session, and are no step of it.
 		}
 	}

@@ -18,7 +18,7 @@ const waitHelp = `Wait until one of the given agents, or any agent, completes it
 An agent that is in such a state already counts at once, unless --next is given.
 
 Exit status:
-    0  it completed, or is waiting for its user
+    0  it completed, is waiting for its user, or is halted
     1  an error, such as an unknown id
     2  a mistake on the command line
     3  the daemon is not running, or stopped

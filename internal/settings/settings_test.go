@@ -136,6 +136,11 @@ func TestMistakesAreNamed(t *testing.T) {
 		"proxy: {upstreams: http://a.example}": `proxy.upstreams: expected indented "key: value" lines`,
 		"proxy: {upstreams: {a: [b]}}":         `proxy.upstreams.a: expected a single value`,
 		"proxy: {upstreams: {a.b: c}}":         `unknown key "proxy.upstreams.a.b"`,
+		"notify: {webhooks: [{ulr: x}]}":       `unknown key "notify.webhooks.ulr"; the nearest known one is "notify.webhooks.url"`,
+		"notify: {webhooks: [{url: [x]}]}":     `line 1: notify.webhooks.url: expected a single value`,
+		"notify: {webhooks: [[x]]}":            `line 1: notify.webhooks: expected indented`,
+		"guard: {budget: {dailyUsd: $5}}":      `guard.budget.dailyUsd: "$5" is not a number`,
+		"guard: {budget: {dailyUsd: inf}}":     `"inf" is not a number`,
 		"just words":                           `expected "key: value" lines`,
 		"server:\n\tport: 1":                   `line 2`,
 		"server:\n\thost: x":                   `look for a tab`,
@@ -178,7 +183,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	known := schemaOf(amp.DefaultConfig())
+	known := schemaOf("", reflect.ValueOf(amp.DefaultConfig()))
 	for section, each := range known.open {
 		known.settings[section+".<name>"] = each
 	}
