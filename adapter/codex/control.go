@@ -29,6 +29,10 @@ type threadStatus struct {
 	status event.Status
 }
 
+type object = map[string]any
+
+func introduction() object { return object{"clientInfo": object{"name": "amp", "version": "1"}} }
+
 func socketPath(root string) string {
 	return filepath.Join(root, "app-server-control", "app-server-control.sock")
 }
@@ -85,10 +89,9 @@ func listen(ctx context.Context, socket string, report func(threadStatus)) error
 		return err
 	}
 	defer func() { _ = conn.CloseNow() }()
-	type object = map[string]any
 	const initializeID, listID = 1, 2
 	lastID := listID
-	outbox := []object{{"id": initializeID, "method": "initialize", "params": object{"clientInfo": object{"name": "amp", "version": "1"}}}}
+	outbox := []object{{"id": initializeID, "method": "initialize", "params": introduction()}}
 	for {
 		for _, message := range outbox {
 			if err := wsjson.Write(ctx, conn, message); err != nil {
