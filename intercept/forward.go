@@ -34,14 +34,14 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 
 	var exchange *capture.Exchange
 	early := &earlyStream{w: w}
-	settle := func(bool) {}
+	out, settle := r, func(bool) {}
 	if to.calls(r.Method) {
 		gated, ok := p.admit(early, r, to)
 		if !ok {
 			return
 		}
 		exchange = gated.begin(p.recorder)
-		r, settle = gated.out, gated.settle
+		out, settle = gated.out, gated.settle
 		defer settle(false)
 	}
 
@@ -93,7 +93,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 	// Otherwise net/http closes the request's body when the response starts,
 	// which cuts the streams of an upstream that answers at once.
 	_ = http.NewResponseController(w).EnableFullDuplex() // both HTTP versions can
-	reverse.ServeHTTP(w, r)
+	reverse.ServeHTTP(w, out)
 	drain(r)
 }
 
@@ -111,7 +111,7 @@ func (p *Proxy) admit(early *earlyStream, r *http.Request, to route) (*gatedRequ
 	case early.begun:
 		early.fail(err.Error())
 	default:
-		answer(early.w, g.out, to.provider, http.StatusBadRequest, err.Error())
+		answer(early.w, r, to.provider, http.StatusBadRequest, err.Error())
 	}
 	return nil, false
 }

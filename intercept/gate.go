@@ -25,6 +25,8 @@ type checkpoint struct {
 type applicant struct {
 	request  capture.Request
 	protocol provider.Protocol
+	// onSocket says that the headers are those of the first message.
+	onSocket bool
 	// plain returns the decompressed body, or nil if it cannot be had. It reads
 	// the body at the first call, which is made only where there is a need.
 	plain func() []byte
@@ -64,8 +66,7 @@ func isCut(err error) bool {
 // admit goes by the headers alone for as long as nothing is in the way.
 func (c checkpoint) admit(ctx context.Context, a applicant) (adapter.Admission, error) {
 	step := c.recorder.Step(a.request, a.protocol, nil)
-	// A socket's headers are those of its first message.
-	if step.NamedByBody() || a.request.Header.Get("Upgrade") != "" {
+	if step.NamedByBody() || a.onSocket {
 		if step = c.read(a); step.IsWarmup() {
 			return adapter.Admission{}, nil
 		}

@@ -33,6 +33,8 @@ type rig struct {
 	ledger   *rigLedger
 	roots    *x509.CertPool
 	stop     func()
+	// hurried has signs of life come at once.
+	hurried bool
 }
 
 func newRig(t *testing.T, upstream http.HandlerFunc, configure ...func(*Options, *rig)) *rig {
@@ -52,6 +54,9 @@ func newRig(t *testing.T, upstream http.HandlerFunc, configure ...func(*Options,
 	}
 	r.Proxy, err = NewProxy(opts)
 	succeed(t, err)
+	if r.hurried {
+		r.pace = pace{every: time.Millisecond}
+	}
 	ca, err := r.loadCA()
 	succeed(t, err)
 	r.roots.AppendCertsFromPEM(ca.PEM())
@@ -95,12 +100,12 @@ func (r *rig) findings() string {
 // A wayIn gives a client and the base URL at which it reaches a provider.
 type wayIn func(t *testing.T, r *rig, name provider.Name) (*http.Client, string)
 
+func viaBaseURL(t *testing.T, r *rig, name provider.Name) (*http.Client, string) {
+	return r.directClient(t), "http://" + r.addr + "/" + string(name)
+}
+
 func bothWaysIn(t *testing.T, test func(*testing.T, wayIn)) {
-	t.Run("base URL", func(t *testing.T) {
-		test(t, func(t *testing.T, r *rig, name provider.Name) (*http.Client, string) {
-			return r.directClient(t), "http://" + r.addr + "/" + string(name)
-		})
-	})
+	t.Run("base URL", func(t *testing.T) { test(t, viaBaseURL) })
 	t.Run("HTTPS_PROXY", func(t *testing.T) {
 		test(t, func(t *testing.T, r *rig, name provider.Name) (*http.Client, string) {
 			return r.client(t, ""), name.Upstream().String()
@@ -134,6 +139,8 @@ func (f gateFunc) Admit(ctx context.Context, p adapter.Passage) (adapter.Admissi
 func withGate(gate gateFunc) func(*Options, *rig) {
 	return func(o *Options, _ *rig) { o.Gate = gate }
 }
+
+func hurried(_ *Options, r *rig) { r.hurried = true }
 
 // saveRun returns the run's tag.
 func saveRun(t *testing.T, o *Options, run runs.Run) string {

@@ -138,7 +138,7 @@ func (r *relay) passRequest(ctx, connected context.Context, m message) {
 	}
 	every := r.proxy.pace.every
 	cleared, err := r.proxy.checkpoint().clear(connected, applicant{
-		request: r.request, protocol: provider.OpenAIResponses,
+		request: r.request, protocol: provider.OpenAIResponses, onSocket: true,
 		plain: func() []byte { return m.data },
 		keepAlive: func(held context.Context) {
 			// A write whose context ends would close the socket, so it is not given the hold's.

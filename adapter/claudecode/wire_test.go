@@ -34,7 +34,7 @@ func TestSideJobsAreToldFromTheConversation(t *testing.T) {
 			"X-Claude-Code-Session-Id": {"s1"}, "X-Claude-Code-Agent-Id": {"a1"}, "X-Claude-Code-Request-Class": {c.class},
 		}, []byte(c.body))
 		want := adapter.Caller{
-			Origin: adapter.Origin{Agent: a.Identity(), SessionID: "s1"}, Subagent: "a1", Purpose: c.want, ToolsFromWire: c.want == "",
+			Origin: adapter.Origin{Agent: a.Identity(), SessionID: "s1"}, Subagent: "a1", Purpose: c.want, ToolsFromWire: c.want == "", PrefersHooks: true,
 		}
 		if !ok || got != want {
 			t.Errorf("%q %s: got %+v, want %+v", c.class, c.body, got, want)

@@ -141,6 +141,9 @@ func (h *history) readParts(turn gjson.Result) {
 	parts := turn.Get("parts")
 	result := parts.Get("0.functionResponse")
 	p := &place{isResult: result.Exists(), end: endOf(turn), form: asContent}
+	if p.isResult {
+		parts = result.Get("response")
+	}
 	h.add(p, result.Get("id").Str, parts)
 }
 

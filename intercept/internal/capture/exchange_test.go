@@ -21,6 +21,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/intercept/provider"
 )
 
 const asked = "[prompt List the files]"
@@ -143,7 +144,7 @@ func TestAttribution(t *testing.T) {
 	} {
 		req := messages("Toy", c.header)
 		req.Tag = c.tag
-		if got := newRig().Caller(req).Origin; got != c.want {
+		if got := newRig().Step(req, provider.AnthropicMessages, nil).Caller().Origin; got != c.want {
 			t.Errorf("%q with %v: got %v, want %v", c.header, c.tag, got, c.want)
 		}
 	}

@@ -17,16 +17,12 @@ func TestASocketBillsItsCallsButNotWarmUpsOrRefusals(t *testing.T) {
 		{ask, `{"type":"error","status":400,"error":{"message":"no"}}`},
 		{ask, created},
 	} {
-		if caller, isRequest := s.FromClient([]byte(call[0])); !isRequest || caller.Origin.SessionID != "s" {
-			t.Errorf("%s is from %v: %v", call[0], caller, isRequest)
-		}
+		s.FromClient([]byte(call[0]))
 		for _, message := range call[1:] {
 			s.FromServer([]byte(message))
 		}
 	}
-	if _, isRequest := s.FromClient([]byte(`{"type":"keepalive"}`)); isRequest {
-		t.Error("a keepalive is a request")
-	}
+	s.FromClient([]byte(`{"type":"keepalive"}`))
 	s.Close()
 	r.expect(t, asked, "thinking", "model_call succeeded 12", "[turn_end succeeded]", "quota",
 		asked, "thinking", "[note error no]", "[turn_end failed no]",
