@@ -284,8 +284,10 @@ func TestAHeldSocketIsKeptAliveAndThenTakesItsHint(t *testing.T) {
 	got, err := roundTripSocket(t, conn, websocket.MessageText, `{"type":"response.create","input":[{"type":"function_call_output","call_id":"c1"}]}`)
 	wantText(t, got, provider.KeepAliveEvent)
 	gate.verdict <- nil
-	for data := []byte(got); err == nil && got == provider.KeepAliveEvent; got = string(data) {
+	for err == nil && got == provider.KeepAliveEvent {
+		var data []byte
 		_, data, err = conn.Read(t.Context())
+		got = string(data)
 	}
 	wantText(t, got, `"c1"},{"type":"message","role":"user","content":[{"type":"input_text","text":"try"}]}]}`)
 	_ = conn.CloseNow()
