@@ -68,5 +68,5 @@ func (m *Monitor) dependents() []string {
 // model calls become an instance of the monitor's. base may be nil. Close
 // it before the monitor stops, so that its last calls are counted.
 func (m *Monitor) Transport(base http.RoundTripper) *intercept.Transport {
-	return &intercept.Transport{Base: base, Reporter: m.pipeline, Log: m.log}
+	return &intercept.Transport{Base: base, Reporter: m.pipeline, Gate: m.guard, Log: m.log}
 }
