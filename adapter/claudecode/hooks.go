@@ -21,9 +21,9 @@ func (a *Adapter) HookSettings(host adapter.Host) adapter.HookSettings {
 		Path: filepath.Join(a.roots(host)[0], "settings.json"),
 		Events: []string{
 			"SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PermissionDenied", "PostToolUse", "PostToolUseFailure",
-			"Notification", "SubagentStart", "SubagentStop", "PostCompact", "Stop", "StopFailure", "SessionEnd",
+			"PostToolBatch", "Notification", "SubagentStart", "SubagentStop", "PostCompact", "Stop", "StopFailure", "SessionEnd",
 		},
-		Holding:     []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"},
+		Holding:     []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch"},
 		OffSwitch:   "disableAllHooks",
 		PIDVariable: "CLAUDE_PID",
 	}
@@ -38,7 +38,13 @@ func (*Adapter) ReadHook(payload []byte) adapter.Hook {
 		h.Records, h.Step = nil, adapter.HookStep{}
 		return h
 	}
-	if h.Event == "Stop" {
+	switch h.Event {
+	case "PostToolUseFailure":
+		// No answer to it ends the turn. PostToolBatch follows before the next request.
+		h.Step.Waits = false
+	case "PostToolBatch":
+		h.Step = adapter.HookStep{Waits: true, TakesHint: true}
+	case "Stop":
 		h.Step = adapter.HookStep{TakesHint: true, Last: true}
 	}
 	var window int64

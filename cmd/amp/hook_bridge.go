@@ -143,13 +143,14 @@ func (b *bridge) watch(ctx context.Context, canEnd bool) error {
 	began := time.Now()
 	lastUnstopped := began
 	for sleep(ctx, heldInterval) == nil {
-		if !b.target.Dir.Stopped() {
+		stopped := b.target.Dir.Stopped()
+		if !stopped {
 			lastUnstopped = time.Now()
 		}
 		switch {
 		case os.Getppid() != b.parent, hasEnded(ctx, b.parent), hasEnded(ctx, b.pid):
 			return errors.New("the agent has gone")
-		case canEnd && time.Since(lastUnstopped) > b.stopGrace:
+		case canEnd && stopped && time.Since(lastUnstopped) > b.stopGrace:
 			return turnEndError(stoppedMessage)
 		case canEnd && time.Since(began) > longestHold:
 			return turnEndError(expiredMessage)

@@ -154,3 +154,27 @@ func TestShellReadsTheCommandAsItsWords(t *testing.T) {
 		t.Errorf("sh read %s, want %s; recognised: %v", got, want, bridge.Recognises(b.Command()))
 	}
 }
+
+func TestInstallGivesAnEarlierInstallTimeToHold(t *testing.T) {
+	const original = "{\n  \"a\": 1\n}\n"
+	holding, do := bridge, applied(t)
+	holding.Holding = []string{"Start"}
+	path := settingsFile(t, original)
+	do(Install(path, bridge, events))
+	upgraded := do(Install(path, holding, events))
+	if fresh := do(Install(settingsFile(t, original), holding, events)); upgraded != fresh {
+		t.Errorf("an upgrade gives %s, and a first install %s", upgraded, fresh)
+	}
+	if got := gjson.Get(upgraded, "[hooks.Start.0.hooks.0.timeout,hooks.Stop.0.hooks.0.timeout]").Raw; got != "[86400]" {
+		t.Errorf("the timeouts are %s", got)
+	}
+	for edited, want := range map[string]string{"60": "86400", "90000": "90000"} {
+		got := do(Install(settingsFile(t, strings.Replace(upgraded, "86400", edited, 1)), holding, events))
+		if got != strings.Replace(upgraded, "86400", want, 1) {
+			t.Errorf("a timeout of %s gives %s", edited, got)
+		}
+	}
+	if got := do(Uninstall(path, holding)); got != original {
+		t.Errorf("uninstall leaves %s", got)
+	}
+}

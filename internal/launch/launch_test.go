@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/claudecode"
 	"github.com/agent-monitor-proxy/amp/adapter/codex"
@@ -23,6 +25,7 @@ type world struct {
 	*testing.T
 	home   string
 	daemon Daemon
+	hooks  map[string]adapter.OwnHooks
 }
 
 func newWorld(t *testing.T, files map[string]string) world {
@@ -62,7 +65,7 @@ func (w world) read(path string) string {
 func (w world) try(mode Mode, env Env, command ...string) (*Setup, error) {
 	command[0] = filepath.Join(w.home, command[0])
 	plan, err := NewPlan(w.Context(), Request{
-		Command: command, Mode: mode, Env: ParseEnv(env.List()).WithoutAmp(), Dir: filepath.Join(w.home, "app"), Home: w.home,
+		Command: command, Mode: mode, Env: ParseEnv(env.List()).WithoutAmp(), Dir: filepath.Join(w.home, "app"), Home: w.home, Hooks: w.hooks,
 		Adapters: []adapter.AgentAdapter{claudecode.New(claudecode.Options{}), codex.New(codex.Options{})},
 	})
 	if err != nil {
@@ -237,6 +240,22 @@ func TestValuesStayTextInEachShell(t *testing.T) {
 	if _, err := exec.LookPath("sh"); err == nil {
 		if got, err := exec.Command("sh", "-c", Sh.Set("A", value)+`printf %s "$A"`).Output(); !bytes.Equal(got, []byte(value)) {
 			t.Errorf("sh: %s, %v", got, err)
+		}
+	}
+}
+
+func TestClaudeCodeGetsHooksBesideItsOwnUnlessTheyAreInstalled(t *testing.T) {
+	const ours, theirs = `{"hooks":[{"command":"bridge"}]}`, `{"hooks":[{"command":"lint"}]}`
+	w := newWorld(t, map[string]string{".claude/settings.json": `{"hooks":{"Stop":[` + ours + `],"PostToolUse":[` + theirs + `]}}`})
+	w.hooks = map[string]adapter.OwnHooks{"claude-code": {
+		Entries:    map[string]json.RawMessage{"PreToolUse": []byte(ours), "PostToolUse": []byte(ours), "Stop": []byte(ours)},
+		Recognises: func(command string) bool { return command == "bridge" },
+	}}
+	for sources, stop := range map[string]string{"user": "", "project": `,"Stop":[` + ours + `]`} {
+		setup, _ := w.setUp(Auto, Env{}, "claude", "--setting-sources", sources, "--settings", `{"hooks":{"PreToolUse":[`+theirs+`]}}`)
+		want := `{"PostToolUse":[` + ours + `],"PreToolUse":[` + theirs + `,` + ours + `]` + stop + `}`
+		if got := gjson.Get(w.read(setup.Command[2]), "hooks").Raw; got != want {
+			t.Errorf("with %s settings the hooks are %s, want %s", sources, got, want)
 		}
 	}
 }
