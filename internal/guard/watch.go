@@ -30,11 +30,11 @@ func (g *Guard) SawTool(s Subject, step loop.Step, verified bool) []event.Payloa
 }
 
 // SawPrompt starts a new turn of a subject's own agent, or of a subagent.
-func (g *Guard) SawPrompt(s Subject, subagent string) {
+func (g *Guard) SawPrompt(s Subject, subagent string, at time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if w := g.subjects[s]; w != nil && w.loops != nil {
-		w.loops.Reset(subagent)
+		w.loops.ResetAt(subagent, at)
 		w.unverified = w.unverified && subagent != ""
 	}
 }

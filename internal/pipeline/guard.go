@@ -28,7 +28,7 @@ func (s *stream) showGuard(c track.Change, seen sighting, now time.Time) {
 	}
 	switch {
 	case r.Kind == event.KindPrompt && len(c.Before) == 0:
-		g.SawPrompt(s.subject(), r.Subagent)
+		g.SawPrompt(s.subject(), r.Subagent, r.Time())
 	case r.Kind == event.KindTurnEnd && r.Subagent != "":
 		g.SawSubagentEnd(s.subject(), r.Subagent)
 	case r.Kind == event.KindToolCall:

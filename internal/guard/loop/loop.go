@@ -91,10 +91,15 @@ func (d *Detector) Observe(s Step) (event.Loop, bool) {
 
 // Reset begins a new turn for a subagent, or for the root agent if that is "".
 // Calls from before it no longer count, even if they are sighted again.
-func (d *Detector) Reset(subagent string) {
+func (d *Detector) Reset(subagent string) { d.ResetAt(subagent, time.Time{}) }
+
+// ResetAt is [Detector.Reset] for a turn that began at a known time. A file may
+// tell of its prompt after other sources have told of its first calls, and those
+// still count.
+func (d *Detector) ResetAt(subagent string, began time.Time) {
 	if a := d.find(subagent); a != nil {
 		for _, c := range a.calls {
-			c.past = true
+			c.past = c.past || began.IsZero() || !c.start.After(began)
 		}
 	}
 }
