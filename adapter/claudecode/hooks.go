@@ -56,11 +56,14 @@ func (*Adapter) ReadHook(payload []byte) adapter.Hook {
 		case r.Kind == event.KindPrompt && (hasPrefix(r.Text, notificationTag, "<teammate-message") || slashCommand.MatchString(r.Text)):
 			r.Kind, r.Text, r.Status = event.KindStatus, "", &event.Status{State: event.Thinking}
 		case r.Kind == event.KindToolCall && r.Outcome == "":
-			// The transcript has the call under the same id, but later. Its result
+			// The transcript has the call under the same id, but later. A success
 			// stays a fallback, since only the transcript has what the model read.
 			r.Fallback = r.ID == ""
 		case r.Kind == event.KindToolCall && r.Outcome == event.Failed:
 			r.Tool.ExitCode = exitCode(r.Tool.Output)
+			// An error is what the model reads. Counting it now lets a loop be
+			// held before the next request, by a hook that can carry the hint.
+			r.Fallback = r.ID == "" || h.Event != "PostToolUseFailure"
 		}
 	}
 	if window > 0 {

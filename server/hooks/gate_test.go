@@ -217,3 +217,12 @@ func TestHookThatAsksAgainIsNotCountedAgain(t *testing.T) {
 		t.Errorf("the gate was asked %d times", len(g.asked))
 	}
 }
+
+func TestFailureCountsBeforeTheTranscriptHasIt(t *testing.T) {
+	r := ownersRig(t, &gate{})
+	r.watch("claude-code")
+	const call = `"session_id":"s","tool_use_id":"t","tool_input":{"command":"make"}`
+	r.send(claudeHooks, `{"hook_event_name":"PreToolUse",`+call+`}`)
+	r.send(claudeHooks, `{"hook_event_name":"PostToolUseFailure","error":"Exit code 2",`+call+`}`)
+	r.expectTools("make=failed")
+}
