@@ -33,7 +33,9 @@ func (c *call) add(s Step) {
 		c.end = r.Time()
 	}
 	if in := s.Print.input; in.hash != 0 {
-		c.inputs = withForm(c.inputs, in)
+		if c.inputs = withForm(c.inputs, in); len(c.inputs) > 1 {
+			c.inputs = slices.DeleteFunc(c.inputs, func(in input) bool { return in.assumed })
+		}
 	}
 	if out := s.Print.output; out.hash != 0 {
 		c.outputs = withForm(c.outputs, out)
@@ -58,13 +60,17 @@ func anyPair[T any](a, b []T, alike func(a, b T) bool) bool {
 // comparable reports whether the call can be part of a loop.
 func (c *call) comparable() bool {
 	ended := c.shown.Outcome != "" && c.shown.Outcome != event.Interrupted
-	return ended && !c.past && len(c.inputs) > 0 && c.purpose() != waiting
+	known := len(c.inputs) > 0 && (!c.inputs[0].assumed || len(c.outputs) > 0)
+	return ended && known && !c.past && c.purpose() != waiting
 }
 
 func (c *call) purpose() purpose {
 	p := acting
 	for i := range c.inputs {
 		p = max(p, c.inputs[i].purpose)
+	}
+	if p > looking && c.failed() && slices.ContainsFunc(c.outputs, func(o output) bool { return o.misuse }) {
+		return acting
 	}
 	return p
 }

@@ -22,6 +22,8 @@ var (
 	asideArgument = regexp.MustCompile(`^(?:` + asideArguments + `)$`)
 	placeArgument = regexp.MustCompile(`(?i)(?:path|file|filename|url|uri|dir|directory|cwd)s?$`)
 	fileName      = regexp.MustCompile(`[/\\]|\w\.[A-Za-z]\w*\b`)
+	// placeFlag aims a command at one part of a project.
+	placeFlag = regexp.MustCompile(` (?:-[pCwn]|--(?:package|filter|workspace|project|namespace))[ =]\S+`)
 
 	// A script is code that calls the real tools, as in tools.exec_command({cmd: "ls"}).
 	scriptedTool  = regexp.MustCompile(`tools\.(\w+)\(`)
@@ -38,6 +40,9 @@ type input struct {
 	words     words
 	purpose   purpose
 	isCommand bool
+	// assumed stands in for arguments that a source left out: there may be none,
+	// or they may be hidden.
+	assumed bool
 }
 
 // isNear reports whether two inputs have one subject, and the shorter has at
@@ -144,7 +149,7 @@ func readCommand(command, place string) input {
 	in.words.add(command)
 	if len(statements) == 1 {
 		program, _, _ := strings.Cut(statements[0], " ")
-		in.subject = hashOf(program, place, filesIn(command), hashable(changeFolder.FindAllString(command, -1)))
+		in.subject = hashOf(program, place, filesIn(command), hashable(changeFolder.FindAllString(command, -1)), hashable(placeFlag.FindAllString(command, -1)))
 		// All that a program such as cat is given is files, whatever they are called.
 		if lookCommand.MatchString(statements[0]) {
 			in.subject = 0

@@ -23,6 +23,9 @@ var (
 	// randomPart is noise within a word. Only the first name below a temporary
 	// folder is random: a project may lie further down.
 	randomPart = regexp.MustCompile(uuid + `|pytest-\d+|` + date + `T[\d_.:-]+Z?|(?:/tmp|/var/folders/[^/]+/[^/]+/T|\\Temp)[/\\][^/\\:]+`)
+	timeToGo   = regexp.MustCompile(`\d ?(?:s|secs?|seconds?|m|mins?|minutes?)? (?:remaining|left)\b|\b(?:remaining|left|ETA):? \d`)
+	// fraction is a time whose milliseconds follow a comma.
+	fraction = regexp.MustCompile(`(:\d\d),\d{3}\b`)
 )
 
 // withoutNoise masks what differs between equal runs, and evens out white
@@ -32,7 +35,14 @@ func withoutNoise(text string) string {
 	var clean strings.Builder
 	clean.Grow(len(text))
 	for line := range strings.Lines(text) {
-		gap, word, rest := nextWord(strings.Join(strings.Fields(line), " "))
+		if line = strings.Join(strings.Fields(line), " "); countsDown(line) {
+			clean.WriteString(line + "\n")
+			continue
+		}
+		if strings.Contains(line, ",") {
+			line = fraction.ReplaceAllString(line, "$1")
+		}
+		gap, word, rest := nextWord(line)
 		if gap == "" && word == "" {
 			continue
 		}
@@ -82,11 +92,17 @@ func masked(before, word, after string) string {
 
 func namesNoise(word string) bool {
 	switch strings.ToLower(word) {
-	case "pid", "ppid", "process", "goroutine", "seed", "time", "timestamp", "elapsed", "took", "duration", "duration_ms", "durationms",
+	case "pid", "ppid", "goroutine", "seed", "time", "timestamp", "elapsed", "took", "duration", "duration_ms", "durationms",
 		"request_id", "requestid", "request-id", "x-request-id", "trace_id", "traceid":
 		return true
 	}
 	return false
+}
+
+// countsDown reports whether the times in a line are progress.
+func countsDown(line string) bool {
+	worthMatching := strings.Contains(line, " remaining") || strings.Contains(line, " left") || strings.Contains(line, "ETA")
+	return worthMatching && timeToGo.MatchString(line)
 }
 
 func isTimeUnit(word string) bool {

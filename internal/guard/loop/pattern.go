@@ -11,12 +11,14 @@ import (
 
 const (
 	// maxPeriod is the most batches in one round of a cycle.
-	maxPeriod = 5
+	maxPeriod = 8
 	// maxLooks is how many batches that only read may stand between two retries.
 	maxLooks    = 3
 	maxEvidence = 32
 	// maxLabel is how many characters of a call's summary name it.
 	maxLabel = 60
+	// maxLabels is how many calls of a cycle its summary names.
+	maxLabels = 5
 
 	patternRepeat    = "repeat"
 	patternCycle     = "cycle"
@@ -155,7 +157,7 @@ func (f finding) summary() string {
 	switch {
 	case f.pattern == patternCycle:
 		var labels []string
-		for _, c := range f.round[:min(len(f.round), maxPeriod)] {
+		for _, c := range f.round[:min(len(f.round), maxLabels)] {
 			labels = append(labels, c.label())
 		}
 		if more := len(f.round) - len(labels); more > 0 {

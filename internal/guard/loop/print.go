@@ -31,6 +31,7 @@ func PrintOf(r event.Record) Print {
 		p.input = readInput(r.Name, r.Tool.Input)
 	} else if r.Name != "" && r.Outcome == "" {
 		p.input = readInput(r.Name, "{}")
+		p.input.assumed = true
 	}
 	if r.Tool != nil {
 		p.output, p.exitedBadly = readOutput(r.Tool.Output)

@@ -15,13 +15,13 @@ const (
 	looking
 	// checking reads something that changes by itself, and so is worth repeating.
 	checking
-	// waiting lets time pass.
+	// waiting lets time pass, or moves something that its result does not show.
 	waiting
 )
 
 // These match a tool's name in lower case, without its server, "_" and "-".
 var (
-	waitTool  = regexp.MustCompile(`wait|sleep|^(?:poll|watch|monitor|schedulewakeup)|(?:bash|shell|task|agent|command|terminal|process)output$|^(?:writestdin|readbash|readshell)$`)
+	waitTool  = regexp.MustCompile(`wait|sleep|presskey|scroll|^(?:poll|watch|monitor|schedulewakeup)|(?:bash|shell|task|agent|command|terminal|process)output$|^(?:writestdin|readbash|readshell)$`)
 	checkTool = regexp.MustCompile(`status$|logs$|screenshot|snapshot$|^(?:tasklist|taskget|listagents)$`)
 	lookTool  = regexp.MustCompile(`^(?:read|view|grep|glob|list|search|find|websearch|webfetch|todo|updateplan|ls$)`)
 )
@@ -31,10 +31,13 @@ var (
 	waitCommand  = regexp.MustCompile(`^(?i:sleep|start-sleep|wait|watch|until|inotifywait|timeout /t|wait-[\w.-]+)(?: |$)|^(?:gh|kubectl|docker|aws) (?:[\w-]+ ){0,2}(?:wait|watch)\b|^tail .*-[fF]\b|\btime\.sleep\(`)
 	checkCommand = regexp.MustCompile(`^(?:ps|pgrep|jobs|top|date|uptime|tail|lsof|ss|netstat|ping|nc -\w*z\w*|journalctl|squeue|nvidia-smi|pg_isready|tmux capture-pane|systemctl is-active` +
 		`|gh (?:run|pr) (?:view|list|checks)|kubectl (?:get|describe)|(?:docker|podman|kubectl)(?:[ -]compose)? (?:ps|logs|inspect)|\S+ (?:[\w-]+ ){0,2}status)(?: |$)` +
-		`|^(?:curl|wget) .*/(?:health|status|ready|ping|live)|^cat \S+\.log$`)
-	lookCommand = regexp.MustCompile(`^(?:ls|cat|head|grep|rg|find|pwd|wc|which|stat|file|tree|nl|echo|sed -n|git (?:diff|log|show))(?: |$)`)
+		`|^(?:curl|wget) .*/(?:health|status|ready|ping|live)|^(?:cat|grep|wc) .*\.log(?: \||$)`)
+	lookCommand = regexp.MustCompile(`^(?:ls|cat|head|grep|rg|find|pwd|wc|which|stat|file|tree|nl|echo|sed -n|git (?:diff|log|show|status)|command -v|(?:pip3?|npm|brew|apt) (?:show|list|ls|view|info))(?: |$)`)
 	// writes spoils a look: it sends the output to a file, or to a program that may write.
 	writes = regexp.MustCompile(`>\s*[^&\s]|\|\s*(?:tee|xargs|sh|bash|patch|git)\b| -(?:exec|delete)`)
+
+	// leadingFlags come between a program and its verb, as in "kubectl -n shop get".
+	leadingFlags = regexp.MustCompile(`^(git|gh|kubectl|docker|podman|aws)(?: (?:--no-\S+|-\S+=\S+|-\S+ \S+))+`)
 
 	separator    = regexp.MustCompile(`&&|\|\||[;\n]|& `)
 	preamble     = regexp.MustCompile(`^(?:[({]\s*|(?:do|then|else|sudo|time|env|timeout \d+\w?|\w+=\S*) )+`)
@@ -74,10 +77,11 @@ func statementsOf(command string) []string {
 func purposeOfCommand(statements []string) purpose {
 	p, acts := acting, false
 	for _, statement := range statements {
+		statement = leadingFlags.ReplaceAllString(statement, "$1")
 		switch {
 		case waitCommand.MatchString(statement):
 			return waiting
-		case checkCommand.MatchString(statement):
+		case checkCommand.MatchString(statement) && !strings.HasPrefix(statement, "git "):
 			p = checking
 		case lookCommand.MatchString(statement) && !writes.MatchString(strings.ReplaceAll(statement, ">/dev/null", "")):
 			p = max(p, looking)
