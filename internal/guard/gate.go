@@ -48,7 +48,7 @@ func (g *Guard) Admit(ctx context.Context, p adapter.Passage) (adapter.Admission
 		select {
 		case <-h.released:
 		case <-overdue:
-			return adapter.Admission{}, g.endTurn(subjectAt(p), h)
+			return adapter.Admission{}, g.endTurn(p, h)
 		case <-ctx.Done():
 			return adapter.Admission{}, ctx.Err()
 		}
@@ -126,7 +126,7 @@ func channelName(via event.Source) string {
 }
 
 // endTurn returns what an overdue hold answers a step with.
-func (g *Guard) endTurn(s Subject, h *hold) error {
+func (g *Guard) endTurn(p adapter.Passage, h *hold) error {
 	why := "by its user"
 	if h.Summary != "" {
 		why = "(" + h.Summary + ")"
@@ -136,10 +136,13 @@ func (g *Guard) endTurn(s Subject, h *hold) error {
 	g.mu.Lock()
 	first := !h.TurnEnded
 	h.TurnEnded = true
+	if h.Subagent == p.Subagent {
+		h.Subagent = "" // It ends here, and can take no hint.
+	}
 	g.changed()
 	g.mu.Unlock()
 	if first {
-		g.options.Tell(s, event.Intervention{Action: event.ActionTurnEnded, Cause: causeLimit, Text: h.Summary})
+		g.options.Tell(subjectAt(p), event.Intervention{Action: event.ActionTurnEnded, Cause: causeLimit, Text: h.Summary})
 	}
 	return errors.New(message)
 }

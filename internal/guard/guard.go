@@ -87,8 +87,8 @@ type ward struct {
 	// reached is the ways by which the subject has come to the gate.
 	reached event.Source
 	loops   *loop.Detector
-	// unverified is true if a report with no token has told of this turn's tools.
-	unverified bool
+	// unverifiedAt is when a report with no token last told of this turn's tools.
+	unverifiedAt time.Time
 }
 
 type hold struct {
@@ -145,7 +145,8 @@ func (g *Guard) Forget(s Subject) {
 	switch w := g.subjects[s]; {
 	case w == nil:
 	case s.Session != "" && w.isStored():
-		w.reached, w.loops = 0, nil
+		w.reached, w.loops, w.unverifiedAt = 0, nil, time.Time{}
+		g.readdress(w, "")
 	default:
 		if w.isStored() {
 			g.release(w)
@@ -172,11 +173,19 @@ func (g *Guard) makeRoom() {
 	}
 	var oldest *ward
 	for _, w := range g.subjects {
-		if w.Hold == nil && (oldest == nil || w.UsedAt.Before(oldest.UsedAt)) {
+		if w.Hold == nil && (oldest == nil || w.leavesBefore(oldest)) {
 			oldest = w
 		}
 	}
 	if oldest != nil {
 		delete(g.subjects, oldest.Subject)
 	}
+}
+
+// leavesBefore keeps the wards that have hints for longest.
+func (w *ward) leavesBefore(other *ward) bool {
+	if w.isStored() != other.isStored() {
+		return other.isStored()
+	}
+	return w.UsedAt.Before(other.UsedAt)
 }

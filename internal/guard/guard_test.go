@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -215,4 +216,43 @@ func TestBadHintsAreRefused(t *testing.T) {
 			t.Errorf("err = %v, want %s", err, want)
 		}
 	}
+}
+
+func TestHintForASubagentThatHasGoneReachesItsParent(t *testing.T) {
+	looper := step(event.SourceProxy, "s", "a")
+	for name, c := range map[string]struct {
+		then  func(*rig)
+		taker adapter.Passage
+	}{
+		"another ends":          {func(r *rig) { r.SawTurnEnd(ours, "b", event.Succeeded) }, looper},
+		"its parent rests":      {func(r *rig) { r.SawTurnEnd(ours, "", event.Succeeded) }, looper},
+		"it ends":               {func(r *rig) { r.SawTurnEnd(ours, "a", event.Succeeded) }, request},
+		"the user presses Esc":  {func(r *rig) { r.SawTurnEnd(ours, "", event.Interrupted) }, request},
+		"the agent exits":       {func(r *rig) { r.Forget(ours) }, request},
+		"the hold's limit ends": {func(r *rig) { <-r.held(looper) }, request},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withHalted(t, func(r *rig) {
+				r.subjects[ours].Hold.Subagent = "a"
+				c.then(r)
+				r.must(r.Steer(ours, "hint", ""))
+				if r.pass(c.taker).Hint == "" {
+					r.t.Errorf("%q got no hint", c.taker.Subagent)
+				}
+			})
+		})
+	}
+}
+
+func TestManySessionsPushOutNoHint(t *testing.T) {
+	withHalted(t, func(r *rig) {
+		r.must(r.Steer(ours, "hint", ""))
+		time.Sleep(time.Second)
+		for i := range maxSubjects + 1 {
+			r.pass(step(event.SourceProxy, strconv.Itoa(i), ""))
+		}
+		if r.pass(request).Hint == "" || len(r.subjects) != maxSubjects {
+			r.t.Errorf("the hint is lost, or %d sessions are not the limit", len(r.subjects))
+		}
+	})
 }

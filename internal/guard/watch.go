@@ -18,12 +18,14 @@ func (g *Guard) SawTool(s Subject, step loop.Step, verified bool) []event.Payloa
 	if w.loops == nil {
 		w.loops = loop.NewDetector(g.options.LoopThreshold)
 	}
-	w.unverified = w.unverified || !verified
+	if !verified {
+		w.unverifiedAt = time.Now()
+	}
 	found, ok := w.loops.Observe(step)
 	if !ok {
 		return nil
 	}
-	if found.Halted = g.options.HaltOnLoop && w.haltable() && !w.unverified; !found.Halted {
+	if found.Halted = g.options.HaltOnLoop && w.haltable() && w.unverifiedAt.IsZero(); !found.Halted {
 		return []event.Payload{found}
 	}
 	return append([]event.Payload{found}, g.hold(w, causeLoop, found.Summary, found.Subagent)...)
@@ -35,25 +37,37 @@ func (g *Guard) SawPrompt(s Subject, subagent string, at time.Time) {
 	defer g.mu.Unlock()
 	if w := g.subjects[s]; w != nil && w.loops != nil {
 		w.loops.ResetAt(subagent, at)
-		w.unverified = w.unverified && subagent != ""
+		// A file may tell of a prompt after hooks have told of that turn's calls.
+		if subagent == "" && !w.unverifiedAt.After(at) {
+			w.unverifiedAt = time.Time{}
+		}
 	}
 }
 
-// SawSubagentEnd passes the hints that a subagent never took to the subject's own agent.
-func (g *Guard) SawSubagentEnd(s Subject, subagent string) {
+// SawTurnEnd takes the end of a subagent, or of a turn of the subject's own
+// agent. A turn that was cut short may take its subagents with it, unannounced.
+func (g *Guard) SawTurnEnd(s Subject, subagent string, outcome event.Outcome) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	w := g.subjects[s]
-	if w == nil {
-		return
+	if w := g.subjects[s]; w != nil && (subagent != "" || outcome != event.Succeeded) {
+		g.readdress(w, subagent)
 	}
-	for i := range w.Hints {
-		if w.Hints[i].Subagent == subagent {
-			w.Hints[i].Subagent = ""
+}
+
+// readdress passes what was meant for a subagent that has gone, or for any if
+// that is "", to the subject's own agent. It needs g.mu.
+func (g *Guard) readdress(w *ward, gone string) {
+	pass := func(addressee *string) {
+		if *addressee != "" && (gone == "" || *addressee == gone) {
+			*addressee = ""
+			g.changed()
 		}
 	}
-	if w.Hold != nil && w.Hold.Subagent == subagent {
-		w.Hold.Subagent = ""
+	for i := range w.Hints {
+		pass(&w.Hints[i].Subagent)
+	}
+	if w.Hold != nil {
+		pass(&w.Hold.Subagent)
 	}
 }
 
@@ -61,10 +75,11 @@ func (g *Guard) SawSubagentEnd(s Subject, subagent string) {
 func (g *Guard) Spent(s Subject, spend budget.Spend) []event.Payload {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	w := g.subjects[s]
+	// Releasing a hold that has another cause is no answer to a budget.
+	spend.Halts = g.options.HaltOnBudget && w.haltable() && w.Hold == nil
 	var told []event.Payload
 	for _, alert := range g.budget.Add(spend) {
-		w := g.subjects[s]
-		alert.Halted = alert.Level == event.BudgetExceeded && g.options.HaltOnBudget && w.haltable()
 		if told = append(told, alert); alert.Halted {
 			told = append(told, g.hold(w, causeBudget, alert.Summary, "")...)
 		}

@@ -16,6 +16,11 @@ func (s *stream) subject() guard.Subject {
 	return guard.SubjectOf(s.agent, s.pipeline.tracker.Session(s.id), s.pid)
 }
 
+func (s *stream) isHeld() bool {
+	halt, _ := s.pipeline.guard.Standing(s.subject())
+	return halt != nil
+}
+
 func (p *Pipeline) standing(agentType, session string, pid int) (halt *event.Halt, haltable bool) {
 	return p.guard.Standing(guard.SubjectOf(agentType, session, pid))
 }
@@ -29,8 +34,8 @@ func (s *stream) showGuard(c track.Change, seen sighting, now time.Time) {
 	switch {
 	case r.Kind == event.KindPrompt && len(c.Before) == 0:
 		g.SawPrompt(s.subject(), r.Subagent, r.Time())
-	case r.Kind == event.KindTurnEnd && r.Subagent != "":
-		g.SawSubagentEnd(s.subject(), r.Subagent)
+	case r.Kind == event.KindTurnEnd:
+		g.SawTurnEnd(s.subject(), r.Subagent, r.Outcome)
 	case r.Kind == event.KindToolCall:
 		finished := r.Outcome != "" && (len(c.Before) == 0 || c.Before[0].Outcome == "")
 		s.tell(g.SawTool(s.subject(), loop.Step{Call: r, Print: seen.print, Finished: finished}, !seen.unverified), now)
@@ -43,7 +48,7 @@ func (p *Pipeline) showSpending(verified bool, now time.Time) {
 		e := p.spent[0]
 		p.spent = p.spent[1:]
 		s, usage := p.streams[e.InstanceID], e.Data.(event.TokenUsage)
-		if s == nil || !verified {
+		if s == nil {
 			continue
 		}
 		told := p.guard.Spent(s.subject(), budget.Spend{
@@ -53,6 +58,7 @@ func (p *Pipeline) showSpending(verified bool, now time.Time) {
 			Added:        usage.Usage,
 			SessionTotal: p.tracker.SessionUsage(s.id),
 			At:           now,
+			Unverified:   !verified,
 		})
 		if len(told) > 0 {
 			s.tell(told, now)

@@ -57,15 +57,13 @@ func TestLoopHaltsAndAHintReleases(t *testing.T) {
 }
 
 func TestLoopIsOnlyToldWhereAmpMustNotHalt(t *testing.T) {
-	unverified := ofSession
-	unverified.Unverified = true
 	for name, c := range map[string]struct {
 		halts, reached bool
 		from           adapter.Origin
 	}{
 		"by default":          {false, true, ofSession},
 		"with no way to hold": {true, false, ofSession},
-		"with no token":       {true, true, unverified},
+		"with no token":       {true, true, withoutToken(ofSession)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withGuard(t, guard.Options{HaltOnLoop: c.halts}, func(r *rig, g *guard.Guard) {
@@ -103,5 +101,63 @@ func TestSessionsBudgetCountsItsPastWarnsAndHalts(t *testing.T) {
 		r.expect("+10 budget_exceeded")
 		out.Emit(usage("2", 20))
 		r.expect("+20 budget_exceeded intervention >waiting/halted")
+	})
+}
+
+func TestLatePromptDoesNotVouchForCallsWithNoToken(t *testing.T) {
+	withGuard(t, guard.Options{HaltOnLoop: true}, func(r *rig, g *guard.Guard) {
+		out := r.start(1)
+		r.comeToTheGate(g)
+		late := prompt("p")
+		r.Report(withoutToken(ofSession), failures("a", 2)...)
+		out.Emit(late)
+		out.Emit(failures("b", 1)...)
+		if r.instance(1).Halt != nil {
+			r.t.Fatal("calls with no token caused a halt")
+		}
+		out.Emit(prompt("next"))
+		out.Emit(failures("c", 3)...)
+		if r.instance(1).Halt == nil {
+			r.t.Error("the next turn's loop was not halted")
+		}
+	})
+}
+
+func TestHeldInstanceStaysListedSoThatItCanBeReleased(t *testing.T) {
+	for name, then := range map[string]func(*rig){
+		"after days of silence":      func(*rig) { time.Sleep(72 * time.Hour) },
+		"after an end with no token": func(r *rig) { r.Ended(withoutToken(ofSession)) },
+		"among too many": func(r *rig) {
+			for i := range 501 {
+				r.Report(adapter.Origin{Agent: robot, SessionID: fmt.Sprint(i)}, prompt("p"))
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withGuard(t, guard.Options{}, func(r *rig, g *guard.Guard) {
+				id := r.Report(ofSession, prompt("p"))
+				r.comeToTheGate(g)
+				r.halt(g, id)
+				then(r)
+				r.resume(g, id)
+				time.Sleep(13 * time.Hour)
+				if _, listed := r.Instance(id); listed {
+					r.t.Error("once released, it never times out")
+				}
+			})
+		})
+	}
+}
+
+func TestSessionStaysHaltableWhenItsFilesAreFound(t *testing.T) {
+	withGuard(t, guard.Options{}, func(r *rig, g *guard.Guard) {
+		r.Report(ofSession, prompt("p"))
+		r.comeToTheGate(g)
+		out := r.Found(robot, adapter.Descriptor{PID: 1})
+		out.Emit(session("s", event.SessionInfo{}))
+		out.CaughtUp()
+		if got := r.instance(1); !got.Haltable {
+			r.t.Errorf("instance = %+v", got)
+		}
 	})
 }

@@ -140,7 +140,7 @@ func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.S
 	if s == nil {
 		s = p.add(agent, d, now)
 	}
-	s.foundAs, s.project = d.InstanceID(agent.Type), project
+	s.foundAs, s.project = d.InstanceID(agent.Type), cmp.Or(project, s.project)
 	p.found[s.foundAs] = s
 	s.describe(d)
 	s.settle(now)
@@ -166,9 +166,11 @@ func (p *Pipeline) add(agent adapter.Identity, d adapter.Descriptor, now time.Ti
 
 // Update takes what discovery has since learned of an instance.
 func (p *Pipeline) Update(id string, d adapter.Descriptor) {
+	project := history.ProjectOf(d.Project)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s := p.found[id]; s != nil {
+		s.project = cmp.Or(project, s.project)
 		s.describe(d)
 	}
 }

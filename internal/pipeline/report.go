@@ -96,12 +96,12 @@ func (gone departure) take(id string, from report, sightings []sighting) deliver
 	return d
 }
 
-// Ended implements [adapter.Reporter].
+// Ended implements [adapter.Reporter]. It takes the token to end a held instance.
 func (p *Pipeline) Ended(from adapter.Origin) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	if s := p.known(newReport(from, nil), now); s != nil && !s.watched() {
+	if s := p.known(newReport(from, nil), now); s != nil && !s.watched() && (!from.Unverified || !s.isHeld()) {
 		p.remove(s, "session_ended", now)
 	}
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
-// These bound the instances that only hooks or traffic have told of.
+// These bound the instances that only hooks or traffic have told of. They
+// spare one that is held, since only a listed instance can be released.
 const (
 	maxReported = 500
 	// exitCheck is how often one's process is looked for.
@@ -41,7 +42,7 @@ func (p *Pipeline) addReported(r report, process kin, now time.Time) *stream {
 func (p *Pipeline) makeRoomForReported(now time.Time) {
 	var reported []*stream
 	for _, s := range p.streams {
-		if !s.watched() {
+		if !s.watched() && !s.isHeld() {
 			reported = append(reported, s)
 		}
 	}
@@ -73,6 +74,9 @@ func (s *stream) checkLifeIn(wait time.Duration) {
 func (s *stream) checkSilence(now time.Time) {
 	if s.watched() {
 		return
+	}
+	if s.isHeld() {
+		s.reportedAt = now
 	}
 	allowed := silenceAtWork
 	if instance, _ := s.pipeline.tracker.Instance(s.id, now); instance.State == event.Idle || instance.State == event.Completed {
@@ -109,6 +113,7 @@ func (s *stream) absorb(session event.Session, now time.Time) {
 				s.add(sighting{Record: r}, false, now)
 			}
 		}
+		s.join(session) // or the guard would forget it with its last instance
 		s.pipeline.remove(other, "merged", now)
 	}
 }

@@ -39,6 +39,10 @@ type Spend struct {
 	// Added is unpriced unless CostKnown. SessionTotal includes it.
 	Added, SessionTotal event.Usage
 	At                  time.Time
+	// Halts is true if a limit that is reached now would halt the session.
+	Halts bool
+	// Unverified spending counts for no limit, now or in a later SessionTotal.
+	Unverified bool
 }
 
 // A Ledger is not safe for concurrent use.
@@ -71,6 +75,7 @@ func amountOf(u event.Usage) amount {
 }
 
 func (a amount) plus(b amount) amount { return amount{a.nanos + b.nanos, a.tokens + b.tokens} }
+func (a amount) less(b amount) amount { return amount{a.nanos - b.nanos, a.tokens - b.tokens} }
 
 // An account is the spending of one scope in one period.
 type account struct {
@@ -91,8 +96,10 @@ type day struct {
 
 type session struct {
 	recency
-	own account
-	// exceeded has the accounts whose limit the session has been told of.
+	own        account
+	unverified amount
+	// exceeded has the accounts whose limit the session has been told of, and
+	// whether it was halted for it.
 	exceeded map[period]bool
 	unpriced map[string]bool
 }
@@ -139,12 +146,17 @@ func (l *Ledger) SetEarlier(at time.Time, byProject map[string]event.Usage) {
 // Add counts s and returns what to publish for its session. A warning comes
 // once for each limit and period. That a limit is reached comes once for each
 // scope, period and session, so that every session that spends past it is told.
+// One that could not be halted then is told again when it can.
 func (l *Ledger) Add(s Spend) []event.Budget {
 	date, added := l.date(s.At), amountOf(s.Added)
 	d, who := l.day(date), l.session(s.Session)
+	if s.Unverified {
+		who.unverified = who.unverified.plus(added)
+		return nil
+	}
 	project := d.project(s.Project)
 
-	who.own.live = amountOf(s.SessionTotal)
+	who.own.live = amountOf(s.SessionTotal).less(who.unverified)
 	d.all.live = d.all.live.plus(added)
 	checks := []check{{period{scope: scopeSession}, &who.own, l.perSession}}
 	if project != nil {
@@ -163,7 +175,7 @@ func (l *Ledger) Add(s Spend) []event.Budget {
 		if !s.Added.CostKnown {
 			news = append(news, c.unpriced(who, s.Model)...)
 		}
-		news = append(news, c.levels(who, l.warnAt)...)
+		news = append(news, c.levels(who, l.warnAt, s.Halts)...)
 	}
 	return news
 }

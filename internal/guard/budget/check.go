@@ -40,7 +40,7 @@ func (c check) gauges() [2]gauge {
 	}
 }
 
-func (c check) levels(who *session, warnAt float64) []event.Budget {
+func (c check) levels(who *session, warnAt float64, halts bool) []event.Budget {
 	gauges := c.gauges()
 	for _, g := range gauges {
 		if g.limit <= 0 || g.used < g.limit {
@@ -48,12 +48,13 @@ func (c check) levels(who *session, warnAt float64) []event.Budget {
 		}
 		// Once a limit is reached, it is too late to warn of either.
 		c.account.warned = [2]bool{true, true}
-		if who.exceeded[c.period] {
+		if halted, told := who.exceeded[c.period]; halted || told && !halts {
 			return nil
 		}
-		who.exceeded[c.period] = true
-		return []event.Budget{c.budget(event.BudgetExceeded, g,
-			fmt.Sprintf("%s is used up: %s", c.title(), g.reading()))}
+		who.exceeded[c.period] = halts
+		b := c.budget(event.BudgetExceeded, g, fmt.Sprintf("%s is used up: %s", c.title(), g.reading()))
+		b.Halted = halts
+		return []event.Budget{b}
 	}
 	var warnings []event.Budget
 	for i, g := range gauges {
