@@ -5,11 +5,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
@@ -65,5 +68,46 @@ func TestLibraryHaltsAndSteersAProgramThatItKnowsOnlyByItsTraffic(t *testing.T) 
 		if got := e.Data.(event.Intervention).Action; got != want {
 			t.Errorf("action = %s, want %s", got, want)
 		}
+	}
+}
+
+func TestProgramHeldBeforeARestartIsListedByItsNextRequest(t *testing.T) {
+	for name, c := range map[string]struct {
+		hold   string
+		status int
+	}{
+		"that waits":      {`{"cause":"user"}`, http.StatusOK},
+		"that is refused": {`{"cause":"user","waitingSince":"2020-01-01T00:00:00Z"}`, http.StatusBadRequest},
+	} {
+		t.Run(name, func(t *testing.T) {
+			provider := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+			defer provider.Close()
+			cfg := testConfig()
+			cfg.DataDir, cfg.Proxy.Upstreams["anthropic"] = t.TempDir(), provider.URL
+			stored := `{"version":1,"subjects":[{"agent":"` + adapter.AnyProgram + `","session":"go-http-client-anthropic","hold":` + c.hold + `}]}`
+			check(t, os.WriteFile(filepath.Join(cfg.DataDir, "guard.json"), []byte(stored), 0o600))
+			m := run(t, cfg, sim.NewMachine(t.TempDir()))
+			feed := m.Bus().Subscribe(bus.Filter{Types: []event.Type{event.TypeInstanceDiscovered}})
+			defer feed.Close()
+			status := make(chan int, 1)
+			go func() {
+				defer close(status)
+				if response, err := provider.Client().Post("http://"+m.ProxyAddr()+"/anthropic/v1/messages", "application/json",
+					strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"build it"}]}`)); err == nil {
+					status <- response.StatusCode
+					_ = response.Body.Close()
+				}
+			}()
+
+			ctx := patient(t)
+			id := must(feed.Next(ctx))(t).InstanceID
+			if got := m.Snapshot().Instances[0]; got.Reason != event.ReasonHalted {
+				t.Errorf("instance = %+v", got)
+			}
+			check(t, m.Resume(ctx, id))
+			if got := <-status; got != c.status {
+				t.Errorf("status = %d, want %d", got, c.status)
+			}
+		})
 	}
 }

@@ -87,6 +87,7 @@ func (c checkpoint) admit(ctx context.Context, a applicant) (adapter.Admission, 
 	case step.IsWarmup():
 		return adapter.Admission{}, nil
 	case refusal != nil:
+		step.ReportHeld(ctx)
 		return adapter.Admission{}, refusal
 	default:
 		return c.hold(ctx, a, step)
@@ -98,7 +99,7 @@ func (c checkpoint) read(a applicant) capture.Step {
 }
 
 func (c checkpoint) hold(ctx context.Context, a applicant, step capture.Step) (adapter.Admission, error) {
-	step.ReportResults(ctx)
+	step.ReportHeld(ctx)
 	if a.keepAlive != nil {
 		held, release := context.WithCancel(ctx)
 		var keeper sync.WaitGroup

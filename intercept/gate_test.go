@@ -269,7 +269,7 @@ func TestAHeldRequestKeepsItsStatusWhileItGetsNoFiller(t *testing.T) {
 		wantAnswer(t, 404, "not found")(readRest(t, await(t, answered)))
 		r.stop()
 		for _, record := range r.ledger.records {
-			if record.Kind != event.KindToolCall && record.Start.Before(released) {
+			if record.Kind != event.KindToolCall && record.Kind != event.KindSession && record.Start.Before(released) {
 				t.Errorf("%s began during the hold", record.Kind)
 			}
 		}

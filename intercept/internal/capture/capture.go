@@ -3,7 +3,7 @@
 // On a request's path it only copies bytes. Each exchange is decoded and
 // reported on a goroutine of its own, in order, and after the exchanges that
 // had ended when it began. No method waits for that, apart from
-// [Recorder.Close] and [Step.ReportResults].
+// [Recorder.Close] and [Step.ReportHeld].
 // Past a limit the copy is dropped and counted, and a panic
 // costs the records of one exchange: traffic is never affected.
 package capture

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/intercept/provider"
 )
 
@@ -31,14 +32,15 @@ func (s Step) IsWarmup() bool { return s.call.asked.Warmup }
 // Converses is false for a warm-up and a side call.
 func (s Step) Converses() bool { return s.call.converses() }
 
-// ReportResults reports the tool results of a request that is held. Unlike the
-// rest of the package it waits: for earlier exchanges, and for the reporter.
-func (s Step) ReportResults(ctx context.Context) {
+// ReportHeld reports the tool results of a request that is held or refused, or
+// else its session, so that there is an instance to release. Unlike the rest of
+// the package it waits: for earlier exchanges, and for the reporter.
+func (s Step) ReportHeld(ctx context.Context) {
 	c, r := s.call, s.call.recorder
 	r.mu.Lock()
 	earlier, closed := r.settled, r.closed
 	r.mu.Unlock()
-	if closed || r.options.Reporter == nil || !c.converses() {
+	if closed || r.options.Reporter == nil {
 		return
 	}
 	select {
@@ -47,6 +49,11 @@ func (s Step) ReportResults(ctx context.Context) {
 		return
 	}
 	defer r.survive()
-	c.remember(c.addResults)
+	if c.converses() {
+		c.remember(c.addResults)
+	}
+	if len(c.records) == 0 {
+		c.records = []event.Record{{Kind: event.KindSession, Source: event.SourceProxy, Start: c.start}}
+	}
 	c.flush()
 }
