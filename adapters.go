@@ -8,6 +8,13 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/claudecode"
 	"github.com/agent-monitor-proxy/amp/adapter/codex"
+	"github.com/agent-monitor-proxy/amp/adapter/copilotcli"
+	"github.com/agent-monitor-proxy/amp/adapter/cursor"
+	"github.com/agent-monitor-proxy/amp/adapter/geminicli"
+	"github.com/agent-monitor-proxy/amp/adapter/kimicode"
+	"github.com/agent-monitor-proxy/amp/adapter/opencode"
+	"github.com/agent-monitor-proxy/amp/adapter/pi"
+	"github.com/agent-monitor-proxy/amp/adapter/qwencode"
 )
 
 type builtIn struct {
@@ -24,6 +31,13 @@ func builtIns() []builtIn {
 		{codex.Type, func(c AdapterConfig) adapter.AgentAdapter {
 			return codex.New(codex.Options{Roots: c.Roots, ControlSocket: c.ControlSocket})
 		}},
+		{geminicli.Type, func(c AdapterConfig) adapter.AgentAdapter { return geminicli.New(geminicli.Options{Roots: c.Roots}) }},
+		{opencode.Type, func(c AdapterConfig) adapter.AgentAdapter { return opencode.New(opencode.Options{Roots: c.Roots}) }},
+		{kimicode.Type, func(c AdapterConfig) adapter.AgentAdapter { return kimicode.New(kimicode.Options{Roots: c.Roots}) }},
+		{cursor.Type, func(c AdapterConfig) adapter.AgentAdapter { return cursor.New(cursor.Options{Roots: c.Roots}) }},
+		{qwencode.Type, func(c AdapterConfig) adapter.AgentAdapter { return qwencode.New(qwencode.Options{Roots: c.Roots}) }},
+		{copilotcli.Type, func(c AdapterConfig) adapter.AgentAdapter { return copilotcli.New(copilotcli.Options{Roots: c.Roots}) }},
+		{pi.Type, func(c AdapterConfig) adapter.AgentAdapter { return pi.New(pi.Options{Roots: c.Roots}) }},
 	}
 }
 

@@ -24,6 +24,7 @@ var packageRows = [][]string{
 	{"internal/price", "internal/redact", "internal/datadir", "internal/runs", "internal/toolinput"},
 	{"adapter"},
 	{"adapter/tail", "adapter/hookformat", "internal/sim", "internal/scripted"},
+	{"adapter/follow", "adapter/livedb"},
 	{agentPackages},
 	{simPackages},
 	{"discovery"},

@@ -70,6 +70,13 @@ const (
 	SessionUntouched
 )
 
+// A SessionBinder is an adapter that has to guess which session a process has.
+type SessionBinder interface {
+	// BindSession says that a hook of an instance's process has named its
+	// session. amp then calls Discover.
+	BindSession(pid int, sessionID string)
+}
+
 // A HookInstaller is an adapter whose agent can be set up to call amp.
 type HookInstaller interface {
 	HookSettings(host Host) HookSettings

@@ -19,6 +19,9 @@ type ProcessTable interface {
 	Named(names ...string) []Process
 	// Find looks at one process as it is now.
 	Find(pid int) (Process, bool)
+	// Children lists the processes that one has started, as they were at most
+	// a quarter of a second ago.
+	Children(pid int) []Process
 	// Cwd is the working directory of a process.
 	Cwd(pid int) (string, error)
 	// OpenFiles lists the paths that a process has open. It is costly, and

@@ -21,6 +21,8 @@ const (
 	rotation = 60
 	// sweepGap is the least time between two readings of all processes.
 	sweepGap = 5 * time.Second
+	// freshEnough is how old a scan may be for a question about children.
+	freshEnough = 200 * time.Millisecond
 	// nameLimit is the length at which a kernel may have cut a name short.
 	nameLimit = 15
 )
@@ -195,6 +197,30 @@ func (t *table) candidates(names []string) []*entry {
 			if e = t.current(pid); fits(e) {
 				found = append(found, e)
 			}
+		}
+	}
+	return found
+}
+
+// Children implements [adapter.ProcessTable].
+func (t *table) Children(pid int) []adapter.Process {
+	if t.refresh(time.Now().Add(-freshEnough)) != nil {
+		return nil
+	}
+	var children []adapter.Process
+	for _, e := range t.childEntries(pid) {
+		children = append(children, e.process())
+	}
+	return children
+}
+
+func (t *table) childEntries(pid int) []*entry {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var found []*entry
+	for child, e := range t.entries {
+		if parent := t.entries[pid]; parent != nil && e.PPID == pid && t.current(child).childOf(parent.row) {
+			found = append(found, t.entries[child])
 		}
 	}
 	return found

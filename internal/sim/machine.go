@@ -77,16 +77,25 @@ func (m *Machine) Kill(pid int) {
 
 // Named implements [adapter.ProcessTable], in the order of PIDs.
 func (m *Machine) Named(names ...string) []adapter.Process {
+	return m.matching(func(p *process) bool { return slices.Contains(names, p.Name) })
+}
+
+// Children implements [adapter.ProcessTable].
+func (m *Machine) Children(pid int) []adapter.Process {
+	return m.matching(func(p *process) bool { return p.PPID == pid })
+}
+
+func (m *Machine) matching(matches func(*process) bool) []adapter.Process {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var named []adapter.Process
+	var found []adapter.Process
 	for _, p := range m.processes {
-		if slices.Contains(names, p.Name) {
-			named = append(named, p.Process)
+		if matches(p) {
+			found = append(found, p.Process)
 		}
 	}
-	slices.SortFunc(named, func(a, b adapter.Process) int { return cmp.Compare(a.PID, b.PID) })
-	return named
+	slices.SortFunc(found, func(a, b adapter.Process) int { return cmp.Compare(a.PID, b.PID) })
+	return found
 }
 
 // Find implements [adapter.ProcessTable].

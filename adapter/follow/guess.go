@@ -1,0 +1,116 @@
+package follow
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+// An Asker is an [Agent] whose files do not tell a call that waits for its user
+// from one that runs. The wait is then guessed.
+type Asker interface {
+	// Asks says whether p may ask its user before this tool call.
+	Asks(p Process, call event.Record) Ask
+}
+
+// Ask is how to tell that a tool call waits for the user.
+type Ask int
+
+// The ways to tell.
+const (
+	// Unasked is a call that never waits.
+	Unasked Ask = iota
+	// BeforeCommand waits until the agent has started a process.
+	BeforeCommand
+	// BeforeAction takes no time once it is allowed, so it waits if it lasts.
+	BeforeAction
+	// Question is a call that is itself a question, which is no guess.
+	Question
+)
+
+const (
+	// quiet is how long a session must stand still for that to mean something.
+	quiet = 750 * time.Millisecond
+	// lookEvery paces the search for a command's process.
+	lookEvery = 250 * time.Millisecond
+	// maxOpen bounds the calls that are kept. Later ones are never guessed at.
+	maxOpen = 256
+)
+
+// A guesser has the calls that may be waiting, oldest first.
+type guesser struct {
+	open []*openCall
+	// heard is when the reader last emitted a record. Any record ends a wait,
+	// which must then be told again.
+	heard time.Time
+	told  *openCall
+}
+
+type openCall struct {
+	id, subagent, name string
+	start              time.Time
+	ask                Ask
+	running            bool
+}
+
+func (w *watcher) note(r event.Record) {
+	asker, ok := w.agent.(Asker)
+	if !ok || r.Kind == event.KindSession {
+		return
+	}
+	g := &w.guesser
+	g.heard, g.told = time.Now(), nil
+	same := func(c *openCall) bool { return c.id == r.ID && c.subagent == r.Subagent }
+	switch {
+	case r.Kind == event.KindTurnEnd, r.Kind == event.KindPrompt:
+		g.open = slices.DeleteFunc(g.open, func(c *openCall) bool { return c.subagent == r.Subagent })
+	case r.Kind != event.KindToolCall:
+	case r.Outcome != "":
+		g.open = slices.DeleteFunc(g.open, same)
+	case r.Replay || r.Start.Before(w.target.process.StartedAt.Add(-StartError)):
+		// It was left open by an earlier process.
+	case len(g.open) < maxOpen && !slices.ContainsFunc(g.open, same):
+		if ask := asker.Asks(w.target.process, r); ask != Unasked {
+			g.open = append(g.open, &openCall{id: r.ID, subagent: r.Subagent, name: r.Name, start: r.Start, ask: ask})
+		}
+	}
+}
+
+// guess tells whether the oldest open call waits, and returns when to look again.
+// Calls behind it are taken to wait for their turn, and not for the user.
+func (w *watcher) guess(now time.Time) (again time.Duration) {
+	g := &w.guesser
+	if len(g.open) == 0 || g.open[0].running {
+		return 0
+	}
+	c := g.open[0]
+	status := event.Status{State: event.Waiting, Reason: event.ReasonPermission, Basis: event.Guessed}
+	switch silence := now.Sub(g.heard); {
+	case c.ask == Question:
+		status = event.Status{State: event.Waiting, Reason: event.ReasonQuestion}
+	case silence < quiet:
+		return quiet - silence
+	case c.ask == BeforeCommand && w.startedCommand(c):
+		c.running, status = true, event.Status{State: event.Thinking}
+	case c.ask == BeforeCommand:
+		again = min(max(silence/20, lookEvery), time.Second)
+	}
+	if g.told != c || c.running {
+		g.told = c
+		w.out.Emit(event.Record{
+			Kind: event.KindStatus, Session: event.Session{ID: w.target.session.ID}, Subagent: c.subagent,
+			Source: event.SourceFile, Start: now, Parent: c.id, Name: c.name, Status: &status,
+		})
+	}
+	return again
+}
+
+func (w *watcher) startedCommand(c *openCall) bool {
+	p := w.target.process
+	return slices.ContainsFunc(w.instance.table.Children(cmp.Or(p.ToolParent, p.PID)), func(child adapter.Process) bool {
+		return !child.StartedAt.Before(c.start.Add(-StartError))
+	})
+}

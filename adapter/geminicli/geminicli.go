@@ -1,0 +1,49 @@
+// Package geminicli is the adapter for Gemini CLI.
+package geminicli
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
+)
+
+// Type is the agent's type.
+const Type = "gemini-cli"
+
+// Options configures an [Adapter].
+type Options struct {
+	// Roots lists folders to read besides the agent's own.
+	Roots []string
+}
+
+// An Adapter finds and follows the agent's sessions.
+type Adapter struct {
+	*follow.Follower
+	options Options
+}
+
+// New returns an adapter that has looked at nothing yet.
+func New(options Options) *Adapter {
+	return &Adapter{Follower: follow.New(agent{}), options: options}
+}
+
+// Identity names the agent.
+func (*Adapter) Identity() adapter.Identity { return adapter.Identity{Type: Type, Name: "Gemini CLI"} }
+
+// home is the agent's own folder.
+func home(host adapter.Host) string {
+	return filepath.Join(cmp.Or(host.Getenv("GEMINI_CLI_HOME"), host.Home), ".gemini")
+}
+
+type agent struct{}
+
+func (agent) Processes(adapter.Host) []follow.Process { return nil }
+
+func (agent) Sessions(context.Context, adapter.Host, follow.Process) ([]follow.Session, error) {
+	return nil, nil
+}
+
+func (agent) Open(follow.Session) follow.Reader { return nil }

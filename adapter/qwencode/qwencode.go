@@ -1,0 +1,49 @@
+// Package qwencode is the adapter for Qwen Code.
+package qwencode
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
+)
+
+// Type is the agent's type.
+const Type = "qwen-code"
+
+// Options configures an [Adapter].
+type Options struct {
+	// Roots lists folders to read besides the agent's own.
+	Roots []string
+}
+
+// An Adapter finds and follows the agent's sessions.
+type Adapter struct {
+	*follow.Follower
+	options Options
+}
+
+// New returns an adapter that has looked at nothing yet.
+func New(options Options) *Adapter {
+	return &Adapter{Follower: follow.New(agent{}), options: options}
+}
+
+// Identity names the agent.
+func (*Adapter) Identity() adapter.Identity { return adapter.Identity{Type: Type, Name: "Qwen Code"} }
+
+// home is the agent's own folder.
+func home(host adapter.Host) string {
+	return cmp.Or(host.Getenv("QWEN_HOME"), filepath.Join(host.Home, ".qwen"))
+}
+
+type agent struct{}
+
+func (agent) Processes(adapter.Host) []follow.Process { return nil }
+
+func (agent) Sessions(context.Context, adapter.Host, follow.Process) ([]follow.Session, error) {
+	return nil, nil
+}
+
+func (agent) Open(follow.Session) follow.Reader { return nil }
