@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -13,7 +14,12 @@ import (
 func (p *Provider) serveChat(w http.ResponseWriter, r *http.Request, body []byte) {
 	request := gjson.ParseBytes(body)
 	openRouter := strings.HasSuffix(r.URL.Path, "/api/v1/chat/completions")
-	call := Call{Header: r.Header, Body: body, Model: request.Get("model").String()}
+	tools := request.Get("tools.#.function").Array()
+	call := Call{
+		Header: r.Header, Body: body, Model: request.Get("model").String(),
+		Session: cmp.Or(r.Header.Get("X-Session-Id"), request.Get("prompt_cache_key").String()),
+		Side:    isSide(request.Get("messages.0.role").String() == "system", tools),
+	}
 	p.serveChunked(w, r, call, messagesConversation(request), func(call Call, step Step) chunkedAnswer {
 		w.Header().Set("X-Request-Id", call.RequestID)
 		t := call.tokens()
@@ -38,7 +44,7 @@ func (p *Provider) serveChat(w http.ResponseWriter, r *http.Request, body []byte
 			return object{"index": 0, "delta": delta, "finish_reason": finish}
 		}
 
-		message, deltas, finish := chatMessage(call, step)
+		message, deltas, finish := chatMessage(call, step, tools)
 		a := chunkedAnswer{
 			tokens:   t,
 			problem:  object{"error": object{"type": responsesErrorType(step.status), "message": step.text}},
@@ -61,21 +67,22 @@ func (p *Provider) serveChat(w http.ResponseWriter, r *http.Request, body []byte
 }
 
 // chatMessage is the answer whole and in pieces, and why it ends.
-func chatMessage(call Call, step Step) (message object, deltas []object, finish string) {
+func chatMessage(call Call, step Step, tools []gjson.Result) (message object, deltas []object, finish string) {
 	if step.action == reply {
 		first, second := halves(step.text)
 		return object{"role": "assistant", "content": step.text},
 			[]object{{"role": "assistant", "content": ""}, {"content": first}, {"content": second}}, "stop"
 	}
+	name, input := shellCall(tools, step.text)
 	calling := func(arguments string) object {
 		return object{"role": "assistant", "content": nil, "tool_calls": []object{{
-			"index": 0, "id": "call_" + call.ResponseID, "type": "function", "function": object{"name": "shell", "arguments": arguments},
+			"index": 0, "id": "call_" + call.ResponseID, "type": "function", "function": object{"name": name, "arguments": arguments},
 		}}}
 	}
 	more := func(arguments string) object {
 		return object{"tool_calls": []object{{"index": 0, "function": object{"arguments": arguments}}}}
 	}
-	arguments := encode(object{"command": step.text})
+	arguments := encode(input)
 	first, second := halves(arguments)
 	return calling(arguments), []object{calling(""), more(first), more(second)}, "tool_calls"
 }

@@ -3,6 +3,8 @@ package scripted
 import (
 	"net/http"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
@@ -21,8 +23,10 @@ type chunkedAnswer struct {
 
 // serveChunked enters call in the ledger, and sends what answer makes of its step.
 func (p *Provider) serveChunked(w http.ResponseWriter, r *http.Request, call Call, conversation []turn, answer func(Call, Step) chunkedAnswer) {
-	var step Step
-	call.Prompt, step = p.nextStep(conversation)
+	step := Reply(Title)
+	if !call.Side {
+		call.Prompt, step = p.nextStep(conversation)
+	}
 	call = p.receive(call, "gen-")
 	if !p.released(r.Context(), call, step.hold) {
 		return
@@ -49,6 +53,28 @@ func (p *Provider) serveChunked(w http.ResponseWriter, r *http.Request, call Cal
 	} else {
 		writeJSON(w, http.StatusOK, a.whole)
 	}
+}
+
+// isSide tells an agent's call for itself, such as for a title or the choice of a
+// model: it has instructions but offers no tools.
+func isSide(hasInstructions bool, tools []gjson.Result) bool {
+	return hasInstructions && len(tools) == 0
+}
+
+// shellCall runs command in the shell among the declared tools, or else in one
+// named shell.
+func shellCall(tools []gjson.Result, command string) (name string, arguments object) {
+	name, arguments = "shell", object{"command": command}
+	for _, tool := range tools {
+		switch declared := tool.Get("name").String(); declared {
+		case "bash", "Bash", "run_shell_command":
+			name = declared
+			if tool.Get(`parameters.required.#(=="description")`).Exists() {
+				arguments["description"] = "Follow the script"
+			}
+		}
+	}
+	return name, arguments
 }
 
 // halves splits text, so that a stream's reader has to join it.

@@ -58,3 +58,31 @@ func TestLedgerTellsWhichClientLeft(t *testing.T) {
 		t.Errorf("the ledger is %+v", ledger)
 	}
 }
+
+func TestAgentGetsItsOwnShellAndItsSideCallsFollowNoScript(t *testing.T) {
+	const (
+		chat   = `"messages": [{"role": "system", "content": "Work."}, {"role": "user", "content": "hi"}]`
+		gemini = `"systemInstruction": {"parts": [{"text": "Work."}]}, "contents": [{"parts": [{"text": "hi"}]}]`
+	)
+	for _, c := range []struct{ path, conversation, tools, call, want string }{
+		{
+			"/v1/chat/completions", chat, `[{"function": {"name": "read"}}, {"function": {"name": "bash", "parameters": {"required": ["description"]}}}]`,
+			"choices.0.message.tool_calls.0.function.[name,arguments.@fromstr.description]", `["bash","Follow the script"]`,
+		},
+		{
+			"/v1beta/models/m:generateContent", gemini, `[{"functionDeclarations": [{"name": "glob"}, {"name": "run_shell_command"}]}]`,
+			"candidates.0.content.parts.1.functionCall.[name,args.command]", `["run_shell_command","ls"]`,
+		},
+	} {
+		p := New()
+		p.Script("hi", Run("ls"))
+		answer := post(t.Context(), p, c.path, "", []byte(`{`+c.conversation+`, "tools": `+c.tools+`}`)).Body.String()
+		if got := gjson.Get(answer, c.call).Raw; got != c.want {
+			t.Errorf("%s called %s, want %s", c.path, got, c.want)
+		}
+		side := post(t.Context(), p, c.path, "", []byte(`{`+c.conversation+`}`)).Body.String()
+		if ledger := p.Ledger(); !strings.Contains(side, Title) || ledger[0].Side || !ledger[1].Side {
+			t.Errorf("%s answered a side call with %s; the ledger is %+v", c.path, side, ledger)
+		}
+	}
+}

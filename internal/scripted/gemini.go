@@ -8,6 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// routing answers an agent that asks which model suits a prompt, in either of its forms.
+const routing = `{"reasoning": "It is easy.", "model_choice": "flash", "complexity_reasoning": "It is easy.", "complexity_score": 10}`
+
 // serveGemini speaks generateContent, and streamGenerateContent with alt=sse.
 func (p *Provider) serveGemini(w http.ResponseWriter, r *http.Request, body []byte) {
 	model, method, _ := strings.Cut(path.Base(r.URL.Path), ":")
@@ -15,7 +18,12 @@ func (p *Provider) serveGemini(w http.ResponseWriter, r *http.Request, body []by
 	for _, content := range gjson.GetBytes(body, "contents").Array() {
 		conversation = append(conversation, turn{text: textOf(content.Get("parts")), answered: content.Get("role").String() == "model"})
 	}
-	p.serveChunked(w, r, Call{Header: r.Header, Body: body, Model: model}, conversation, func(call Call, step Step) chunkedAnswer {
+	tools := gjson.GetBytes(body, "tools.#.functionDeclarations|@flatten").Array()
+	call := Call{Header: r.Header, Body: body, Model: model, Side: isSide(gjson.GetBytes(body, "systemInstruction").Exists(), tools)}
+	p.serveChunked(w, r, call, conversation, func(call Call, step Step) chunkedAnswer {
+		if call.Side && gjson.GetBytes(body, "generationConfig.responseJsonSchema").Exists() {
+			step = Reply(routing)
+		}
 		t := call.tokens()
 		t.CacheWrite, t.CacheWrite1h = 0, 0
 		// Thoughts are counted beside the candidates, and the cache within the prompt.
@@ -38,7 +46,8 @@ func (p *Provider) serveGemini(w http.ResponseWriter, r *http.Request, body []by
 		thinking := object{"text": thought, "thought": true}
 		whole, opening, closing := object{"text": step.text}, object{"text": first}, object{"text": second}
 		if step.action != reply {
-			whole = object{"functionCall": object{"name": "shell", "args": object{"command": step.text}}}
+			name, arguments := shellCall(tools, step.text)
+			whole = object{"functionCall": object{"name": name, "args": arguments}}
 			opening, closing = whole, object{"text": ""}
 		}
 		return chunkedAnswer{

@@ -1,8 +1,8 @@
 // Package scripted is a model provider for tests. It speaks Anthropic's
-// Messages API and OpenAI's Responses API well enough for the real agents, and
-// Chat Completions, Gemini and Ollama well enough for their SDKs. It answers
-// from scripts, and keeps a ledger of what it was asked and what it billed. It
-// checks no key and opens no connection.
+// Messages API, OpenAI's Responses and Chat Completions, and Gemini well enough
+// for the real agents, and Ollama well enough for its SDK. It answers from
+// scripts, and keeps a ledger of what it was asked and what it billed. It checks
+// no key and opens no connection.
 package scripted
 
 import (
