@@ -61,7 +61,7 @@ func (a *toy) Sessions(context.Context, adapter.Host, follow.Process) (found []f
 func (a *toy) Open(s follow.Session) follow.Reader { return toyReader{a, s.ID} }
 
 func (*toy) Asks(_ follow.Process, call event.Record) follow.Ask {
-	return map[string]follow.Ask{"shell": follow.BeforeCommand, "edit": follow.BeforeAction, "ask": follow.Question}[call.Name]
+	return map[string]follow.Ask{"shell": follow.BeforeCommand, "untold": follow.BeforeUntoldCommand, "edit": follow.BeforeAction, "ask": follow.Question}[call.Name]
 }
 
 type toyReader struct {
@@ -258,6 +258,8 @@ func TestWaitIsGuessedFromAnOpenCall(t *testing.T) {
 		{"read", never, ""},
 		{"ask", never, "waiting/question/"},
 		{"edit", never, "waiting/permission/guessed"},
+		{"untold", never, "waiting/permission/guessed"},
+		{"untold", 3 * time.Second, "thinking//"},
 		{"shell", never, "waiting/permission/guessed"},
 		{"shell", 100 * time.Millisecond, "thinking//"},
 		{"shell", 5 * time.Second, "waiting/permission/guessed thinking//"},

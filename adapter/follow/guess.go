@@ -29,11 +29,16 @@ const (
 	BeforeAction
 	// Question is a call that is itself a question, which is no guess.
 	Question
+	// BeforeUntoldCommand is BeforeCommand for an agent that does not tell when a
+	// command ends, so that a quick one looks like a wait until the model answers.
+	BeforeUntoldCommand
 )
 
 const (
 	// quiet is how long a session must stand still for that to mean something.
 	quiet = 750 * time.Millisecond
+	// longQuiet is how long a model is given to answer a command that may be over.
+	longQuiet = 5 * time.Second
 	// lookEvery paces the search for a command's process.
 	lookEvery = 250 * time.Millisecond
 	// maxOpen bounds the calls that are kept. Later ones are never guessed at.
@@ -87,15 +92,18 @@ func (w *watcher) guess(now time.Time) (again time.Duration) {
 		return 0
 	}
 	c := g.open[0]
+	command := c.ask == BeforeCommand || c.ask == BeforeUntoldCommand
 	status := event.Status{State: event.Waiting, Reason: event.ReasonPermission, Basis: event.Guessed}
 	switch silence := now.Sub(g.heard); {
 	case c.ask == Question:
 		status = event.Status{State: event.Waiting, Reason: event.ReasonQuestion}
 	case silence < quiet:
 		return quiet - silence
-	case c.ask == BeforeCommand && w.startedCommand(c):
+	case command && w.startedCommand(c):
 		c.running, status = true, event.Status{State: event.Thinking}
-	case c.ask == BeforeCommand:
+	case c.ask == BeforeUntoldCommand && silence < longQuiet:
+		return lookEvery
+	case command:
 		again = min(max(silence/20, lookEvery), time.Second)
 	}
 	if g.told != c || c.running {
