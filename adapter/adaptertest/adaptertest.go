@@ -40,6 +40,11 @@ type Subject struct {
 	// reports other buckets than the default: Input, CacheRead, CacheWrite
 	// and Output.
 	Usage event.Tokens
+	// NoUsage is for an agent whose files give no token counts.
+	NoUsage bool
+	// NoTimes is for an agent whose lines carry no times, so that two readings
+	// may date a fact differently.
+	NoTimes bool
 }
 
 // patience is how long a check waits for something that should happen.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
@@ -128,6 +129,9 @@ func (r *rig) facts(records []event.Record) []string {
 	for i := range records {
 		records[i].Session.Agent = r.adapter.Identity().Type
 		records[i].Source, records[i].Replay = 0, false
+		if r.subject.NoTimes {
+			records[i].Start, records[i].End = time.Time{}, time.Time{}
+		}
 	}
 	var facts []string
 	for _, fact := range mergeAll(records) {

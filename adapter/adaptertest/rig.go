@@ -46,6 +46,9 @@ func runCheck(t testing.TB, s Subject, patience time.Duration, check func(*rig))
 		usage: cmp.Or(s.Usage, event.Tokens{Input: 101, CacheRead: 20_003, CacheWrite: 1_009, Output: 53}),
 	}
 	r.host = r.machine.Host()
+	if s.NoUsage {
+		r.usage = event.Tokens{}
+	}
 
 	// Goroutines inherit a label, which tells them from those of parallel tests.
 	label := rand.Text()
