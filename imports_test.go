@@ -25,6 +25,7 @@ var packageRows = [][]string{
 	{"adapter"},
 	{"adapter/tail", "adapter/hookformat", "internal/sim", "internal/scripted"},
 	{"adapter/follow", "adapter/livedb"},
+	{"adapter/detour"},
 	{agentPackages},
 	{simPackages},
 	{"discovery"},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/intercept"
@@ -16,9 +17,9 @@ func (m *Monitor) hasProxy() bool { return m.cfg.Server.Enabled && m.cfg.Proxy.E
 func (m *Monitor) newProxy() (*intercept.Proxy, error) {
 	options := intercept.Options{
 		Reporter:    m.pipeline,
-		Gate:        m.guard,
+		Gate:        m.pipeline.Gate(),
 		Namers:      abilities[adapter.RequestNamer](m.adapters),
-		TargetHosts: m.cfg.Proxy.TargetHosts,
+		TargetHosts: slices.Concat(m.cfg.Proxy.TargetHosts, adapter.VendorHosts(m.adapters)),
 		Upstreams:   m.cfg.Proxy.Upstreams,
 		Chain:       m.cfg.Proxy.Chain,
 		Getenv:      m.host.Getenv,

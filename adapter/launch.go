@@ -21,6 +21,18 @@ type LaunchInfo struct {
 	// ProxyVariables are where the agent looks for a proxy, the strongest
 	// first. If there are none, it follows the usual conventions.
 	ProxyVariables []string
+	// Hosts are its vendor's model services, for the proxy to read beside the providers'.
+	Hosts []string
+}
+
+// VendorHosts lists the Hosts of all the launchers among adapters.
+func VendorHosts(adapters []AgentAdapter) (hosts []string) {
+	for _, a := range adapters {
+		if launcher, ok := a.(Launcher); ok {
+			hosts = append(hosts, launcher.LaunchInfo().Hosts...)
+		}
+	}
+	return hosts
 }
 
 // A Command is a start of an agent, as its user asked for it.
@@ -45,6 +57,10 @@ type LaunchPlan struct {
 	Provider string
 	// Endpoint is the agent's own base URL, or empty for the provider's.
 	Endpoint string
+	// Mixes is true for an agent that can call several providers in one process.
+	// It has no Provider or Endpoint: amp is its proxy, and Apply gives each
+	// endpoint of its own to [Detour.Redirect].
+	Mixes bool
 	// Env has the variables that the agent's settings put over its environment.
 	Env map[string]string
 	// Detaches is true if the agent goes on in the background after the command ends.
@@ -60,6 +76,9 @@ type Detour struct {
 	// ToEndpoint is true if BaseURL stands for the plan's Endpoint. Otherwise
 	// it stands for the provider's scheme and host.
 	ToEndpoint bool
+	// Redirect returns a base URL that stands for an endpoint, or nothing if
+	// the agent is to keep the one that it has.
+	Redirect func(endpoint string) string
 	// Env has the variables that any program needs. Apply may add to it.
 	Env map[string]string
 	// WriteFile keeps a file that only the user can read, and returns its path.
@@ -83,6 +102,8 @@ type Launch struct {
 	// CarriesEnv is true if Args deliver the variables, which must then stay out
 	// of the environment.
 	CarriesEnv bool
+	// Secret names variables that may hold the user's keys, and are never stored.
+	Secret []string
 	// Discard lists files to remove as soon as the command has ended.
 	Discard []string
 }

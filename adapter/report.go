@@ -16,6 +16,10 @@ type Origin struct {
 	// PID is the agent's process, or one that started it.
 	PID     int
 	Project string
+	// ByProcess marks a request that is the agent's own although it may name no
+	// session. amp finds its instance by the run's process before it leaves, and
+	// takes it to be of that instance's session.
+	ByProcess bool
 	// Unverified marks a hook that came without the owner's token. What it
 	// reports never causes a halt.
 	Unverified bool

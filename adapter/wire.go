@@ -20,6 +20,9 @@ type Caller struct {
 	// ToolsFromWire has the tool calls of the response count at once, for an
 	// agent that writes them to its files late, and under the provider's ids.
 	ToolsFromWire bool
+	// OnlyInOwnRun is for a request that any program could have made. It is the
+	// agent's only if amp run started that agent.
+	OnlyInOwnRun bool
 	// PrefersHooks is as in [Passage].
 	PrefersHooks bool
 }

@@ -155,6 +155,27 @@ func (g *Guard) Forget(s Subject) {
 	}
 }
 
+// Move gives a session what the guard knew of its process before the session was
+// found. A session that has a hold or hints of its own keeps those.
+func (g *Guard) Move(from, to Subject) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	w := g.subjects[from]
+	if w == nil {
+		return
+	}
+	if own := g.subjects[to]; own != nil && own.isStored() {
+		own.reached |= w.reached
+		if w.Hold != nil {
+			g.release(w)
+		}
+	} else {
+		w.Subject, g.subjects[to] = to, w
+	}
+	delete(g.subjects, from)
+	g.changed()
+}
+
 // wardOf finds or makes a subject's ward. It needs g.mu.
 func (g *Guard) wardOf(s Subject) *ward {
 	w := g.subjects[s]

@@ -91,7 +91,14 @@ func (r *row) noteRequest(sighting event.Record) {
 }
 
 // own returns the row's own sightings as one, or nil if none is left.
-func (r *row) own() *event.Record { return merge(r.Filed, r.Live) }
+// The session is the file's, since the proxy may only have inferred one.
+func (r *row) own() *event.Record {
+	own := merge(r.Filed, r.Live)
+	if r.Filed != nil && r.Live != nil && !r.Filed.Copied && r.Live.Source == event.SourceProxy {
+		own.Session = r.Filed.Session
+	}
+	return own
+}
 
 // whole is own with the calls that have joined it.
 func (r *row) whole() *event.Record {

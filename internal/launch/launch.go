@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -165,7 +166,9 @@ func (p *Plan) Through(daemon Daemon) (*Setup, error) {
 	}
 	s.runs[0].Changes = map[string]runs.Change{}
 	for name, value := range s.Env {
-		s.runs[0].Changes[name] = runs.Change{From: before.Get(name), To: value}
+		if !slices.Contains(s.launch.Secret, name) {
+			s.runs[0].Changes[name] = runs.Change{From: before.Get(name), To: value}
+		}
 	}
 	if s.launch.CarriesEnv {
 		s.Env = nil
@@ -174,7 +177,7 @@ func (p *Plan) Through(daemon Daemon) (*Setup, error) {
 }
 
 func (p *Plan) addRun(s *Setup, upstream string) (runs.Run, error) {
-	if u, err := url.Parse(upstream); upstream != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+	if upstream != "" && hostOf(upstream) == "" {
 		return runs.Run{}, errors.New("its base URL is not an http or https URL")
 	}
 	run := runs.Run{
@@ -185,19 +188,42 @@ func (p *Plan) addRun(s *Setup, upstream string) (runs.Run, error) {
 	return run, nil
 }
 
+// hostOf is empty for anything but an http or https URL.
+func hostOf(endpoint string) string {
+	if u, err := url.Parse(endpoint); err == nil && (u.Scheme == "http" || u.Scheme == "https") {
+		return strings.ToLower(u.Hostname())
+	}
+	return ""
+}
+
+// redirect is [adapter.Detour.Redirect]. An endpoint that the proxy reads anyway
+// is left alone, since agents tell a provider's features by its address.
+func (p *Plan) redirect(s *Setup, endpoint string) string {
+	host := hostOf(s.daemon.foreign(endpoint))
+	if host == "" || p.request.Mode == Proxy || s.Mode == Proxy && strings.HasPrefix(endpoint, "https:") && slices.Contains(p.readHosts(), host) {
+		return ""
+	}
+	run, _ := p.addRun(s, endpoint) // It has a host.
+	return s.daemon.baseURL(run.Tag, "")
+}
+
 func (p *Plan) redirectAgent(s *Setup, run runs.Run) error {
 	detour := adapter.Detour{
 		Env: s.Env, ToEndpoint: run.Upstream != "", Hooks: p.request.Hooks[p.agent],
+		Redirect: func(endpoint string) string { return p.redirect(s, endpoint) },
 		WriteFile: func(name string, content []byte) (string, error) {
 			return s.daemon.Runs.WriteFile(run.Tag, name, content)
 		},
 	}
-	if s.Mode == BaseURL {
+	if s.Mode == BaseURL && !p.own.Mixes {
 		detour.BaseURL = s.daemon.baseURL(run.Tag, p.own.Provider)
 	}
 	var err error
 	s.launch, err = p.own.Apply(detour)
 	s.Command = append([]string{s.Command[0]}, s.launch.Args...)
+	if err == nil && p.own.Mixes && s.Mode == BaseURL && len(s.runs) == 1 {
+		return errors.New("it has no endpoint of its own for a base URL to stand for: leave out --mode")
+	}
 	return err
 }
 
@@ -224,7 +250,7 @@ func (p *Plan) redirectLibraries(s *Setup) error {
 }
 
 func (d Daemon) baseURL(tag, provider string) string {
-	return "http://" + d.ProxyAddr + "/run/" + tag + "/" + provider
+	return "http://" + d.ProxyAddr + path.Join("/run", tag, provider)
 }
 
 func (s *Setup) save() (err error) {
@@ -250,7 +276,7 @@ func (s *Setup) HadTraffic() bool {
 // Close removes what must not outlast the command. The runs stay, for any
 // process that it has left behind.
 func (s *Setup) Close() {
-	for _, path := range s.launch.Discard {
-		_ = os.Remove(path)
+	for _, file := range s.launch.Discard {
+		_ = os.Remove(file)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/intercept/provider"
 	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
@@ -56,7 +57,7 @@ func (p *Plan) noProxy() string { return cmp.Or(p.seen.Get("no_proxy"), p.seen.G
 func (p *Plan) exemptLoopback(s *Setup) {
 	entries := strings.FieldsFunc(p.noProxy(), func(c rune) bool { return c == ',' || c == ' ' })
 	if s.Mode == Proxy {
-		entries = slices.DeleteFunc(entries, coversProvider)
+		entries = slices.DeleteFunc(entries, p.coversProvider)
 	} else if slices.Contains(entries, "*") || p.companyProxy(s.daemon, "")+p.companyProxy(s.daemon, "http://") == "" {
 		return
 	}
@@ -69,9 +70,14 @@ func (p *Plan) exemptLoopback(s *Setup) {
 	s.Env["NO_PROXY"], s.Env["no_proxy"] = list, list
 }
 
-func coversProvider(entry string) bool {
+// readHosts lists the hosts that the proxy reads with no setting.
+func (p *Plan) readHosts() []string {
+	return append(provider.Hosts(), adapter.VendorHosts(p.request.Adapters)...)
+}
+
+func (p *Plan) coversProvider(entry string) bool {
 	domain := strings.TrimSuffix(strings.TrimLeft(strings.ToLower(entry), "*."), ":443")
-	return domain == "" || slices.ContainsFunc(provider.Hosts(), func(host string) bool {
+	return domain == "" || slices.ContainsFunc(p.readHosts(), func(host string) bool {
 		return strings.HasSuffix("."+host, "."+domain)
 	})
 }

@@ -130,6 +130,7 @@ type departure struct {
 	agent       string
 	pid         int
 	sessions    []event.Session
+	origins     []adapter.Origin
 	lastSession string
 }
 
@@ -137,7 +138,7 @@ type departure struct {
 func (p *Pipeline) justLost(r report, now time.Time) (id string, ok bool) {
 	for id, gone := range p.departed {
 		byPID := gone.agent == r.Agent.Type && gone.pid != 0 && gone.pid == r.PID
-		if now.Sub(gone.at) < lastWords && (byPID || slices.Contains(gone.sessions, r.session())) {
+		if now.Sub(gone.at) < lastWords && (byPID || slices.Contains(gone.origins, r.Origin) || slices.Contains(gone.sessions, r.session())) {
 			return id, true
 		}
 	}

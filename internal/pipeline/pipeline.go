@@ -132,11 +132,11 @@ func (p *Pipeline) publish(e event.Event) {
 // Found adds an instance that discovery has found, and returns the sink for
 // its records. One that reports have already told of keeps its id.
 func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.Sink {
-	project := history.ProjectOf(d.Project)
+	project, above := history.ProjectOf(d.Project), p.launchers(agent.Type, d.PID)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	s := p.adoptable(agent.Type, d)
+	s := cmp.Or(p.adoptable(agent.Type, d), p.launchedBy(agent.Type, func(pid int) bool { return slices.Contains(above, pid) }))
 	if s == nil {
 		s = p.add(agent, d, now)
 	}
@@ -200,7 +200,7 @@ func (p *Pipeline) remove(s *stream, reason string, now time.Time) {
 	}
 	maps.DeleteFunc(p.departed, func(_ string, gone departure) bool { return now.Sub(gone.at) > lostMemory })
 	if s.watched() {
-		p.departed[s.id] = departure{at: now.Truncate(time.Millisecond), agent: s.agent, pid: s.pid, sessions: s.sessions, lastSession: lastSession}
+		p.departed[s.id] = departure{at: now.Truncate(time.Millisecond), agent: s.agent, pid: s.pid, sessions: s.sessions, origins: s.origins, lastSession: lastSession}
 	}
 }
 

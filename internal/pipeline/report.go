@@ -44,7 +44,10 @@ type delivery struct {
 
 // Report implements [adapter.Reporter].
 func (p *Pipeline) Report(from adapter.Origin, records ...event.Record) string {
-	r, sightings := newReport(from, records), p.sightings(records)
+	return p.report(newReport(from, records), p.sightings(records))
+}
+
+func (p *Pipeline) report(r report, sightings []sighting) (instanceID string) {
 	d, known := p.deliverIfKnown(r, sightings)
 	if !known {
 		// The agent may have started a moment ago.
@@ -112,8 +115,8 @@ func (s *stream) take(from report, sightings []sighting, now time.Time) delivery
 	s.reached |= from.via
 	s.reportedAt = now
 	tracker.Reached(s.id, from.via)
-	if from.via == event.SourceProxy && from.SessionID != "" && s.proxiedSince.IsZero() {
-		s.proxiedSince = cmp.Or(sightings[0].Start, now)
+	if from.via == event.SourceProxy && from.isOwn() && len(sightings) > 0 {
+		s.noteProxied(sightings[0].Record, now)
 	}
 	var counted []sighting
 	if !s.watched() && from.SessionID != "" && from.SessionID != tracker.Session(s.id) {
@@ -121,11 +124,14 @@ func (s *stream) take(from report, sightings []sighting, now time.Time) delivery
 	}
 	for _, r := range sightings {
 		r.Session.Agent, r.Session.ID = s.agent, cmp.Or(r.Session.ID, from.SessionID)
+		if r.Kind == event.KindStatus && from.ByProcess && !s.awaitsSession(from) {
+			// The request may be a subagent's or a background job's, which only the files can tell.
+			r.Fallback = true
+		}
 		if !s.counts(r.Record, from.via) {
 			continue
 		}
-		if r.Call != nil && s.watched() && from.SessionID == "" {
-			// The agent names its session in its own requests, so this is a tool's.
+		if r.Call != nil && s.watched() && !from.isOwn() {
 			r.Call.Purpose = cmp.Or(r.Call.Purpose, "other")
 		}
 		r.unverified = from.Unverified
@@ -144,6 +150,11 @@ func (s *stream) take(from report, sightings []sighting, now time.Time) delivery
 		opening := sessionSighting(from, &event.SessionInfo{Project: from.Project})
 		opening.Session, opening.Start = s.keptSession, kept[0].Time()
 		kept = append(kept, opening)
+	}
+	if s.awaitsSession(from) {
+		if s.unplaced, kept = append(s.unplaced, kept...), nil; len(s.unplaced) > maxUnplaced {
+			s.keepUnplaced(s.nameless)
+		}
 	}
 	return delivery{instanceID: s.id, nameless: s.nameless, kept: kept}
 }

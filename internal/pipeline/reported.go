@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -113,6 +114,7 @@ func (s *stream) absorb(session event.Session, now time.Time) {
 				s.add(sighting{Record: r}, false, now)
 			}
 		}
+		s.proxiedSince = cmp.Or(s.proxiedSince, other.proxiedSince)
 		s.join(session) // or the guard would forget it with its last instance
 		s.pipeline.remove(other, "merged", now)
 	}

@@ -38,6 +38,10 @@ type stream struct {
 	// keptSession is the last session whose project history was told.
 	keptSession event.Session
 	isApp       bool
+	// unplaced is what history is to keep once the session is known, and
+	// gatedByPID says that the guard knows the instance by its process till then.
+	unplaced   []sighting
+	gatedByPID bool
 
 	timer, lifeTimer *time.Timer
 	closed           bool
@@ -121,6 +125,7 @@ func (s *stream) locked(step func(now time.Time)) bool {
 
 func (s *stream) settle(now time.Time) {
 	s.stopTimer()
+	s.adoptSession()
 	if due := s.pipeline.tracker.Settle(s.id, now); !due.IsZero() {
 		s.timer = time.AfterFunc(due.Sub(now), func() { s.locked(func(time.Time) {}) })
 	}
@@ -189,6 +194,7 @@ func (s *stream) join(session event.Session) []*stream {
 
 func (s *stream) close() {
 	s.closed = true
+	s.keepUnplaced(s.nameless)
 	s.markAnnounced()
 	s.stopTimer()
 	if s.lifeTimer != nil {

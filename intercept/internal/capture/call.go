@@ -22,7 +22,7 @@ type call struct {
 	caller   adapter.Caller
 	// namer is nil for a program that no adapter knows.
 	namer adapter.RequestNamer
-	// guessed is true if the namer could not tell the session.
+	// guessed is true if the headers alone may not tell whose it is, or what for.
 	guessed bool
 	asked   provider.Request
 	start   time.Time

@@ -20,14 +20,15 @@ type retryRecorder interface{ RecordsRetries() bool }
 func (c *call) name(body []byte) {
 	r, req := c.recorder, c.request
 	caller, namer := r.askNamers(req, body)
-	c.guessed = namer != nil && caller.Origin.SessionID == ""
+	c.guessed = namer != nil && (caller.Origin.SessionID == "" || caller.Origin.ByProcess)
 	origin := &caller.Origin
 	if namer == nil {
 		*origin = req.Tag
 	}
 	origin.PID = cmp.Or(origin.PID, req.Tag.PID)
 	origin.Project = cmp.Or(origin.Project, req.Tag.Project)
-	if origin.SessionID == "" && caller.Purpose != "" {
+	origin.ByProcess = origin.ByProcess && origin.PID != 0
+	if origin.SessionID == "" && caller.Purpose != "" && !origin.ByProcess {
 		origin.SessionID = r.conversations.causeOf(*origin, body)
 	}
 	if origin.SessionID == "" && origin.PID == 0 {
@@ -36,14 +37,22 @@ func (c *call) name(body []byte) {
 	c.caller, c.namer = caller, namer
 }
 
-func (r *Recorder) askNamers(req Request, body []byte) (adapter.Caller, adapter.RequestNamer) {
+// askNamers prefers a namer that knows the session, and then that of the run's
+// own agent, since some agents pass themselves off as others.
+func (r *Recorder) askNamers(req Request, body []byte) (best adapter.Caller, by adapter.RequestNamer) {
 	defer r.survive()
 	for _, namer := range r.options.Namers {
-		if caller, ok := namer.NameRequest(req.Header, body); ok {
+		caller, ok := namer.NameRequest(req.Header, body)
+		ownRun := caller.Origin.Agent.Type == req.Tag.Agent.Type
+		switch {
+		case !ok, caller.OnlyInOwnRun && !ownRun:
+		case caller.Origin.SessionID != "":
 			return caller, namer
+		case by == nil || ownRun:
+			best, by = caller, namer
 		}
 	}
-	return adapter.Caller{}, nil
+	return best, by
 }
 
 // product is the name that a User-Agent begins with, fit for an id.
