@@ -148,6 +148,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Reporter: m.pipeline,
 		Gate:     m.guard,
 		HasToken: func(r *http.Request) bool { return s.HasToken(r) },
+		Identify: m.pipeline.Identify,
 		Adapters: m.adapters,
 		Log:      m.log,
 	})

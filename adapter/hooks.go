@@ -1,6 +1,10 @@
 package adapter
 
-import "github.com/agent-monitor-proxy/amp/bus/event"
+import (
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
 
 // A HookReader is an adapter that knows its agent's hooks better than the
 // common format of package hookformat does.
@@ -37,7 +41,10 @@ type Hook struct {
 	// Reminds is true if the payload may only repeat that the user is wanted.
 	// It counts for nothing once that is known, or the turn is over.
 	Reminds bool
-	Fate    Fate
+	// Answered is true if the agent takes this step only once its user has
+	// answered. It ends a wait that a hook told of, also where files are followed.
+	Answered bool
+	Fate     Fate
 }
 
 // A HookStep is what the answer to a hook can do to its agent. The [Gate] is
@@ -50,6 +57,8 @@ type HookStep struct {
 	TakesHint, CannotEnd bool
 	// Last is true if the turn ends here, unless a hint prolongs it.
 	Last bool
+	// BareHint is true if the agent wants a hint at the top level of the answer.
+	BareHint bool
 }
 
 // Fate is what a hook means for its session as a whole.
@@ -84,8 +93,8 @@ type HookInstaller interface {
 
 // HookSettings says where an agent keeps its hooks, and which ones amp wants.
 type HookSettings struct {
-	// Path is a JSON file that lists commands under hooks.<event>[].hooks[].
 	Path   string
+	Format HookFormat
 	Events []string
 	// Holding lists the Events at which a halted agent waits.
 	Holding []string
@@ -97,3 +106,29 @@ type HookSettings struct {
 	// Advice is what the user has to do before new hooks run.
 	Advice string
 }
+
+// HookFormat is how a settings file lists hooks.
+type HookFormat struct {
+	Layout HookLayout
+	// Comments is true if the agent allows them in its JSON.
+	Comments bool
+	// Version is the number that a JSON file must have under "version", if any.
+	Version int
+	// TimeoutUnit is that of a hook's timeout. Zero stands for a second.
+	TimeoutUnit time.Duration
+	// NoStatusMessage is true if a hook cannot have a text to show while it runs.
+	NoStatusMessage bool
+}
+
+// HookLayout is where in a settings file the commands are.
+type HookLayout int
+
+// The layouts. Only in the first does amp install hooks that hold.
+const (
+	// HookGroups is JSON with commands under hooks.<event>[].hooks[].
+	HookGroups HookLayout = iota
+	// HookLists is JSON with commands under hooks.<event>[].
+	HookLists
+	// HookTables is TOML with an event and a command in each [[hooks]] table.
+	HookTables
+)

@@ -32,6 +32,9 @@ func (a *Adapter) HookSettings(host adapter.Host) adapter.HookSettings {
 // ReadHook implements [adapter.HookReader].
 func (*Adapter) ReadHook(payload []byte) adapter.Hook {
 	p := hookformat.Parse(payload)
+	if p["cursor_version"].Exists() { // That editor runs the hooks in Claude Code's settings too.
+		return adapter.Hook{Event: p.Text("hook_event_name"), Fate: adapter.SessionUntouched}
+	}
 	h := p.Hook()
 	if role, stated := p["agent_type"]; h.Subagent != "" && stated && role.Str == "" {
 		// Compaction and other chores run as subagents with no type, start or file.

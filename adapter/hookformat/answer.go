@@ -1,5 +1,7 @@
 package hookformat
 
+import "github.com/agent-monitor-proxy/amp/adapter"
+
 // An Answer is a hook's output. The zero value lets the agent go on, and need
 // not be printed. It has no field beyond the format's, since an agent may
 // reject an output that has.
@@ -8,6 +10,7 @@ type Answer struct {
 	StopReason string   `json:"stopReason,omitempty"`
 	Decision   string   `json:"decision,omitempty"`
 	Reason     string   `json:"reason,omitempty"`
+	Context    string   `json:"additionalContext,omitempty"`
 	Specific   specific `json:"hookSpecificOutput,omitzero"`
 }
 
@@ -18,12 +21,15 @@ type specific struct {
 	PermissionReason string `json:"permissionDecisionReason,omitempty"`
 }
 
-// Hint is the answer to an event that puts text before the model.
-func Hint(hookEvent, text string) Answer {
-	if hookEvent == "Stop" { // what is blocked is the stopping
+// Hint is the answer to a hook that puts text before the model.
+func Hint(h adapter.Hook, text string) Answer {
+	switch {
+	case h.Step.Last: // what is blocked is the stopping
 		return Answer{Decision: "block", Reason: text}
+	case h.Step.BareHint:
+		return Answer{Context: text}
 	}
-	return Answer{Specific: specific{Event: hookEvent, Context: text}}
+	return Answer{Specific: specific{Event: h.Event, Context: text}}
 }
 
 // EndTurn is the answer to an event that ends the turn, and tells the user why.

@@ -114,7 +114,7 @@ func (p Payload) facts(h adapter.Hook) []event.Record {
 			return records(p.turnEnd(event.Succeeded, ""))
 		}
 	case "Stop":
-		return append(p.reply(), p.turnEnd(event.Succeeded, ""))
+		return append(p.Reply(), p.turnEnd(event.Succeeded, ""))
 	case "StopFailure":
 		return records(p.turnEnd(event.Failed, cmp.Or(p.Text("last_assistant_message", "error_details", "error"), "The turn failed.")))
 	case "Interrupt":
@@ -138,12 +138,13 @@ func (p Payload) prompt() event.Record {
 	return event.Record{Kind: event.KindPrompt, ID: p.messageID(text), Text: text}
 }
 
-func (p Payload) reply() []event.Record {
+// Reply is the record of last_assistant_message, if there is one.
+func (p Payload) Reply() []event.Record {
 	text := p.Text("last_assistant_message")
 	if strings.TrimSpace(text) == "" {
 		return nil
 	}
-	return records(event.Record{Kind: event.KindReply, ID: p.messageID(text), Text: text})
+	return records(event.Record{Kind: event.KindReply, Fallback: true, ID: p.messageID(text), Text: text})
 }
 
 // messageID lets two hooks tell of one message, where the agent numbers its turns.

@@ -64,5 +64,6 @@ func outputOf(response gjson.Result, fields Payload) string {
 	if stdout, ran := fields["stdout"]; ran {
 		return strings.TrimSpace(stdout.Str + "\n" + fields["stderr"].Str)
 	}
-	return cmp.Or(fields.Text("output", "content"), fields["file"].Get("content").Str, fields["content"].Get("0.text").Str, response.String())
+	return cmp.Or(fields.Text("output", "content"), PartsText(fields["llmContent"]),
+		fields["file"].Get("content").Str, fields["content"].Get("0.text").Str, response.String())
 }

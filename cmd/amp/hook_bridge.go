@@ -86,7 +86,8 @@ func (b *bridge) post(ctx context.Context, addr string, again bool) (*http.Respo
 	if err != nil {
 		return nil, err
 	}
-	address := "http://" + addr + "/api/hooks/" + url.PathEscape(b.agent) + "?pid=" + strconv.Itoa(b.pid)
+	address := "http://" + addr + "/api/hooks/" + url.PathEscape(b.agent) + "?pid=" + strconv.Itoa(b.pid) +
+		"&" + hooks.ParentParameter + "=" + strconv.Itoa(b.parent)
 	if again {
 		address += "&" + hooks.AgainParameter
 	}

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
@@ -52,7 +53,7 @@ func brokenHold(canEnd bool) hookReply {
 }
 
 func TestHeldBridgeAsksAgainUntilItIsAnswered(t *testing.T) {
-	want := hookformat.Hint("PreToolUse", "go on")
+	want := hookformat.Hint(adapter.Hook{Event: "PreToolUse"}, "go on")
 	var asked atomic.Int32
 	b := bridgeTo(t, func(w http.ResponseWriter, r *http.Request) {
 		n := asked.Add(1)

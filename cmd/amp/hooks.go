@@ -122,7 +122,7 @@ func (j hookJob) agents(settings map[string]adapter.HookSettings, named []string
 }
 
 func (j hookJob) do(agent string, settings adapter.HookSettings) (hookChange, error) {
-	j.bridge.Agent, j.bridge.Holding = agent, settings.Holding
+	j.bridge.Agent, j.bridge.Holding, j.bridge.Format = agent, settings.Holding, settings.Format
 	change := hookChange{Agent: agent, Path: settings.Path, Events: []string{}}
 	var edit hookfile.Edit
 	var err error

@@ -136,7 +136,7 @@ func (a *app) runHooks(cfg amp.Config) (map[string]adapter.OwnHooks, error) {
 	}
 	all := map[string]adapter.OwnHooks{}
 	for agent, settings := range hookSettings() {
-		bridge := hookfile.Bridge{Program: program, Agent: agent, Flags: flags, Holding: settings.Holding}
+		bridge := hookfile.Bridge{Program: program, Agent: agent, Flags: flags, Holding: settings.Holding, Format: settings.Format}
 		all[agent] = adapter.OwnHooks{Entries: bridge.Entries(settings.Events), Recognises: bridge.Recognises}
 	}
 	return all, nil

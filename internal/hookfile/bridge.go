@@ -1,6 +1,7 @@
 package hookfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
 )
 
 // HoldTimeout is how long an agent is told to wait for a hook that can hold it.
@@ -35,12 +38,12 @@ type Bridge struct {
 	Flags []string
 	// Holding lists the events at which the bridge may keep the agent waiting.
 	Holding []string
+	Format  adapter.HookFormat
 }
 
 type handler struct {
-	Type    string `json:"type"`
-	Command string `json:"command"`
-	// Timeout is in seconds.
+	Type          string `json:"type,omitempty"`
+	Command       string `json:"command"`
 	Timeout       int    `json:"timeout,omitempty"`
 	StatusMessage string `json:"statusMessage,omitempty"`
 }
@@ -49,19 +52,30 @@ type group struct {
 	Hooks []handler `json:"hooks"`
 }
 
-func (b Bridge) group(event string) group {
+func (b Bridge) handler(event string) handler {
 	h := handler{Type: "command", Command: b.Command()}
 	if slices.Contains(b.Holding, event) {
-		h.Timeout, h.StatusMessage = int(HoldTimeout.Seconds()), holdMessage
+		h.Timeout = int(HoldTimeout / cmp.Or(b.Format.TimeoutUnit, time.Second))
+		if !b.Format.NoStatusMessage {
+			h.StatusMessage = holdMessage
+		}
 	}
-	return group{Hooks: []handler{h}}
+	return h
+}
+
+// entry is the item of hooks.<event> that calls the bridge.
+func (b Bridge) entry(event string) any {
+	if b.Format.Layout == adapter.HookLists {
+		return handler{Command: b.Command()}
+	}
+	return group{Hooks: []handler{b.handler(event)}}
 }
 
 // Entries returns, for each event, the item of hooks.<event> that calls the bridge.
 func (b Bridge) Entries(events []string) map[string]json.RawMessage {
 	entries := map[string]json.RawMessage{}
 	for _, event := range events {
-		entries[event], _ = json.Marshal(b.group(event)) // strings and numbers cannot fail
+		entries[event], _ = json.Marshal(b.entry(event)) // strings and numbers cannot fail
 	}
 	return entries
 }

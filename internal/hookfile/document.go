@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 )
 
 const whitespace = " \t\r\n"
@@ -19,11 +21,20 @@ type document struct {
 	text string
 	// newline and indent are empty for a document on one line.
 	newline, indent string
+	comments        bool
 }
 
-func parse(text string) (*document, error) {
-	d := &document{text: text}
-	body := strings.TrimPrefix(text, "\ufeff")
+// bare is the text with spaces in place of comments and trailing commas, where those are allowed.
+func (d *document) bare() string {
+	if !d.comments {
+		return d.text
+	}
+	return string(pretty.Spec([]byte(d.text)))
+}
+
+func parse(text string, comments bool) (*document, error) {
+	d := &document{text: text, comments: comments}
+	body := strings.TrimPrefix(d.bare(), "\ufeff")
 	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(body), new(json.RawMessage))); bad {
 		return nil, fmt.Errorf("line %d is not valid JSON: %w", 1+strings.Count(body[:max(syntax.Offset-1, 0)], "\n"), syntax)
 	}
@@ -56,8 +67,9 @@ type node struct {
 func (n node) end() int { return n.Index + len(n.Raw) }
 
 func (d *document) root() node {
-	raw := strings.TrimLeft(d.text, "\ufeff"+whitespace)
-	at := len(d.text) - len(raw)
+	text := d.bare()
+	raw := strings.TrimLeft(text, "\ufeff"+whitespace)
+	at := len(text) - len(raw)
 	return node{Result: gjson.Result{Type: gjson.JSON, Raw: strings.TrimRight(raw, whitespace), Index: at}, start: at}
 }
 
@@ -124,10 +136,10 @@ func (d *document) remove(container, member node) bool {
 	members := container.members()
 	switch {
 	case member.start != members[0].start:
-		before := strings.TrimRight(d.text[:member.start], whitespace)
-		d.splice(len(strings.TrimRight(strings.TrimSuffix(before, ","), whitespace)), member.end(), "")
+		before := members[slices.IndexFunc(members, func(n node) bool { return n.start == member.start })-1]
+		d.splice(before.end(), member.end(), d.commentsBetween(before, member))
 	case len(members) > 1:
-		d.splice(member.start, members[1].start, "")
+		d.splice(member.start, members[1].start, d.commentsBetween(member, members[1]))
 	default:
 		mark := strings.LastIndex(d.text[container.Index:member.start], " "+d.newline)
 		if mark < 0 {
@@ -136,6 +148,15 @@ func (d *document) remove(container, member node) bool {
 		d.splice(container.Index+mark, container.end()-1, "")
 	}
 	return true
+}
+
+// commentsBetween is what stands between two members but the comma, if that is more than space.
+func (d *document) commentsBetween(a, b node) string {
+	comma := a.end() + strings.IndexByte(d.bare()[a.end():], ',')
+	if gap := d.text[a.end():comma] + d.text[comma+1:b.start]; strings.Trim(gap, whitespace) != "" {
+		return gap
+	}
+	return ""
 }
 
 func (d *document) encode(value any, margin string) string {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/natefinch/atomic"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
 )
 
 // maxFile is the size in bytes of the largest settings file that is edited.
@@ -62,5 +64,9 @@ func (e Edit) apply() error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 		return err
 	}
-	return atomic.WriteFile(target, strings.NewReader(cmp.Or(e.After, "{}\n")))
+	text := e.After
+	if text == "" && e.format.Layout != adapter.HookTables {
+		text = "{}\n"
+	}
+	return atomic.WriteFile(target, strings.NewReader(text))
 }

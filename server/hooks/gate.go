@@ -66,7 +66,7 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request, hook adapter.Ho
 		}
 		return
 	}
-	answer.Answer = hookformat.Hint(hook.Event, admission.Hint)
+	answer.Answer = hookformat.Hint(hook, admission.Hint)
 	sent := r.Context().Err() == nil && json.NewEncoder(w).Encode(answer) == nil && http.NewResponseController(w).Flush() == nil
 	admission.Settle(sent, "")
 }

@@ -32,7 +32,11 @@ const (
 	// maxName bounds, in bytes, the ids and names that are remembered.
 	maxName = 256
 
+	// ParentParameter names the process that started the bridge.
+	ParentParameter = "parent"
+
 	invalidPayload = "Invalid payload"
+	unknownSession = "unknown"
 )
 
 var agentTypeShape = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
@@ -44,6 +48,9 @@ type Options struct {
 	// from the owner. Either may be nil.
 	Gate     adapter.Gate
 	HasToken func(*http.Request) bool
+	// Identify finds the instance at or above a process, and returns its PID or
+	// zero. With a binder, it gives that instance the origin's session. It may be nil.
+	Identify func(from adapter.Origin, below int, binder adapter.SessionBinder) int
 	Adapters []adapter.AgentAdapter
 	Log      *zap.Logger
 }
@@ -117,15 +124,34 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, agent adapter.Id
 	}
 	hook.Origin.Agent, hook.Origin.PID = agent, int(pid)
 	if hook.Origin.SessionID == "" && pid == 0 {
-		hook.Origin.SessionID = "unknown"
+		hook.Origin.SessionID = unknownSession
 	}
 
 	hook.Origin.Unverified = h.HasToken == nil || !h.HasToken(r)
+	if parent, _ := strconv.Atoi(r.URL.Query().Get(ParentParameter)); !hook.Origin.Unverified {
+		hook.Origin.PID = cmp.Or(h.identify(hook, cmp.Or(hook.Origin.PID, parent)), hook.Origin.PID)
+	}
 	if r.URL.Query().Has(AgainParameter) {
 		// What describes the session is enough for a new daemon to show it.
 		hook.Records = slices.DeleteFunc(hook.Records, func(r event.Record) bool { return r.Kind != event.KindSession })
 	}
 	h.answer(w, r, hook)
+}
+
+// identify finds the process of a hook whose agent does not name it.
+func (h *handler) identify(hook adapter.Hook, below int) (pid int) {
+	if h.Identify == nil || below <= 0 || hook.Fate != adapter.SessionGoesOn {
+		return 0
+	}
+	for _, a := range h.Adapters {
+		if binder, guesses := a.(adapter.SessionBinder); guesses && a.Identity() == hook.Origin.Agent {
+			if hook.Subagent != "" || hook.Origin.SessionID == unknownSession {
+				binder = nil
+			}
+			return h.Identify(hook.Origin, below, binder)
+		}
+	}
+	return 0
 }
 
 func readObject(body io.Reader) ([]byte, error) {

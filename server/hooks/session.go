@@ -58,13 +58,17 @@ type session struct {
 	running []event.Record
 	// asking is true while the user is known to be wanted, and resting between turns.
 	asking, resting bool
-	// asked is the call that the user is wanted for, where known.
-	asked string
+	// asked is the call that the user is wanted for, where known, and asker its subagent.
+	asked, asker string
 }
 
 // complete returns a hook's records as they are to be reported.
 func (s *session) complete(hook adapter.Hook, now time.Time) []event.Record {
 	var records []event.Record
+	if hook.Answered && s.asking && s.asker == hook.Subagent {
+		s.asking = false
+		records = append(records, event.Record{Kind: event.KindStatus, Subagent: hook.Subagent, Status: &event.Status{State: event.Thinking}})
+	}
 	for _, r := range hook.Records {
 		switch {
 		case r.Status != nil && hook.Reminds && (s.asking || s.resting):
@@ -104,7 +108,7 @@ func (s *session) noteStatus(r *event.Record) {
 			r.Parent = call.ID
 		}
 	}
-	s.asked = r.Parent
+	s.asked, s.asker = r.Parent, r.Subagent
 }
 
 // pair gives a call and its result one ID, if the agent gave them none.
