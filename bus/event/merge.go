@@ -45,6 +45,9 @@ func (r Record) RequestKey() (Key, bool) {
 // and the fact belongs to the session that did not merely copy it. Info,
 // Status and Quota belong to records with no key, and are not merged.
 func Merge(a, b Record) Record {
+	if a.ID != "" || b.ID != "" {
+		a, b = a.identified(), b.identified()
+	}
 	owner := a
 	if compareOwners(b, a) < 0 {
 		owner = b
@@ -68,6 +71,17 @@ func Merge(a, b Record) Record {
 		Tool:     mergeKnown(a.Tool, b.Tool, mergeTools),
 		Attrs:    mergeAttrs(a.Attrs, b.Attrs),
 	}
+}
+
+// identified returns a sighting as it stands once its fact has an ID. A call that
+// was known by a made-up request id alone is then no longer local.
+func (r Record) identified() Record {
+	if r.ID == "" && r.Call != nil {
+		call := *r.Call
+		call.LocalID, call.Superseded = false, false
+		r.Call = &call
+	}
+	return r
 }
 
 // compareOwners puts first the sighting with the better claim to the fact.

@@ -179,7 +179,9 @@ type ModelCall struct {
 
 	// LocalID marks a record whose ID an adapter made up, since the agent's
 	// files lack the provider's. Such a call is Superseded, and counts for
-	// nothing, if the proxy was counting the same calls.
+	// nothing, if the proxy was counting the same calls. Where the provider's
+	// id is only late, a first sighting has no ID and a made-up RequestID, and
+	// both marks lapse when a second one has both ids.
 	LocalID    bool `json:"localId,omitempty"`
 	Superseded bool `json:"superseded,omitempty"`
 	// FirstToken is the time from the request to the first token.

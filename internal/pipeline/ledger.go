@@ -145,7 +145,10 @@ func (l *ledger) makeRoom() {
 	}
 }
 
-func (f *fact) isRunning() bool { return f.record.Kind == event.KindToolCall && f.record.Outcome == "" }
+// isRunning holds for a tool call that has no result yet, and a model call that has no id yet.
+func (f *fact) isRunning() bool {
+	return f.record.Kind == event.KindToolCall && f.record.Outcome == "" || f.record.Kind == event.KindModelCall && f.record.ID == ""
+}
 
 func (l *ledger) retire(f *fact) {
 	if len(l.retired) >= maxRetired {

@@ -46,6 +46,9 @@ func (in *instance) tellUsage(c Change, m moment) {
 	whole := in.spendOf(r, false, c.Borrowed)
 	added, reason := whole, "model_call"
 	for _, before := range c.Before {
+		if before.Call.Superseded {
+			continue // It was never counted.
+		}
 		added = added.minus(in.spendOf(before, true, c.Borrowed))
 		if before.Call.Tokens != nil {
 			reason = "correction"
