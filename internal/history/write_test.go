@@ -172,3 +172,9 @@ func readFile(t *testing.T, path string) []byte {
 	check(t, err)
 	return content
 }
+
+func TestACallStaysInTheSessionOfItsFileWhateverTheProxyInferred(t *testing.T) {
+	s := storeWith(t, altered(callOf("earlier", "a", noon, 5), func(r *event.Record) { r.Source = event.SourceProxy }))
+	mustWrite(t, s, readFrom("f", 1, 100, callOf("later", "a", noon, 5)))
+	same(t, "output", outputBy(t, s, UsageQuery{By: "session"}), map[string]int64{"later": 5})
+}

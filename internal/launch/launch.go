@@ -71,7 +71,7 @@ func NewPlan(ctx context.Context, request Request) (*Plan, error) {
 	p := &Plan{request: request, seen: Env{}}
 	for _, a := range request.Adapters {
 		launcher, ok := a.(adapter.Launcher)
-		if !ok || !slices.Contains(launcher.LaunchInfo().Programs, p.program()) {
+		if !ok || !p.startsOneOf(launcher.LaunchInfo().Programs) {
 			continue
 		}
 		p.agent, p.info = a.Identity().Type, launcher.LaunchInfo()
@@ -92,6 +92,16 @@ func NewPlan(ctx context.Context, request Request) (*Plan, error) {
 
 // CallsModel is false for a command that has no use for amp, such as a login.
 func (p *Plan) CallsModel() bool { return !p.own.Skip }
+
+// startsOneOf reports whether the command is one of programs, or a link to one.
+func (p *Plan) startsOneOf(programs []string) bool {
+	if len(p.request.Command) == 0 {
+		return false
+	}
+	found, _ := exec.LookPath(p.request.Command[0])
+	target, _ := filepath.EvalSymlinks(found) // What is not found has only its name.
+	return slices.Contains(programs, p.program()) || slices.Contains(programs, filepath.Base(target))
+}
 
 func (p *Plan) program() string {
 	if len(p.request.Command) == 0 {

@@ -17,6 +17,13 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/claudecode"
 	"github.com/agent-monitor-proxy/amp/adapter/codex"
+	"github.com/agent-monitor-proxy/amp/adapter/copilotcli"
+	"github.com/agent-monitor-proxy/amp/adapter/cursor"
+	"github.com/agent-monitor-proxy/amp/adapter/geminicli"
+	"github.com/agent-monitor-proxy/amp/adapter/kimicode"
+	"github.com/agent-monitor-proxy/amp/adapter/opencode"
+	"github.com/agent-monitor-proxy/amp/adapter/pi"
+	"github.com/agent-monitor-proxy/amp/adapter/qwencode"
 	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 
@@ -66,7 +73,11 @@ func (w world) try(mode Mode, env Env, command ...string) (*Setup, error) {
 	command[0] = filepath.Join(w.home, command[0])
 	plan, err := NewPlan(w.Context(), Request{
 		Command: command, Mode: mode, Env: ParseEnv(env.List()).WithoutAmp(), Dir: filepath.Join(w.home, "app"), Home: w.home, Hooks: w.hooks,
-		Adapters: []adapter.AgentAdapter{claudecode.New(claudecode.Options{}), codex.New(codex.Options{})},
+		Adapters: []adapter.AgentAdapter{
+			claudecode.New(claudecode.Options{}), codex.New(codex.Options{}), copilotcli.New(copilotcli.Options{}),
+			cursor.New(cursor.Options{}), geminicli.New(geminicli.Options{}), kimicode.New(kimicode.Options{}),
+			opencode.New(opencode.Options{}), pi.New(pi.Options{}), qwencode.New(qwencode.Options{}),
+		},
 	})
 	if err != nil {
 		return nil, err
