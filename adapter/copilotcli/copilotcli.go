@@ -1,4 +1,7 @@
-// Package copilotcli is the adapter for Copilot CLI.
+// Package copilotcli is the adapter for GitHub Copilot CLI.
+//
+// A session is a folder. Its events.jsonl tells everything, subagents included,
+// and a lock file in it names the process that has it.
 package copilotcli
 
 import (
@@ -8,10 +11,16 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/tail"
 )
 
 // Type is the agent's type.
 const Type = "copilot-cli"
+
+const (
+	sessionsName = "session-state"
+	eventsName   = "events.jsonl"
+)
 
 // Options configures an [Adapter].
 type Options struct {
@@ -22,12 +31,14 @@ type Options struct {
 // An Adapter finds and follows the agent's sessions.
 type Adapter struct {
 	*follow.Follower
+	agent   *agent
 	options Options
 }
 
 // New returns an adapter that has looked at nothing yet.
 func New(options Options) *Adapter {
-	return &Adapter{Follower: follow.New(agent{}), options: options}
+	a := &agent{options: options}
+	return &Adapter{Follower: follow.New(a), agent: a, options: options}
 }
 
 // Identity names the agent.
@@ -38,12 +49,35 @@ func home(host adapter.Host) string {
 	return cmp.Or(host.Getenv("COPILOT_HOME"), filepath.Join(host.Home, ".copilot"))
 }
 
-type agent struct{}
+func (o Options) roots(host adapter.Host) []string { return follow.Roots(home(host), o.Roots...) }
 
-func (agent) Processes(adapter.Host) []follow.Process { return nil }
+// RootVariables implements [adapter.Relocatable].
+func (*Adapter) RootVariables() []string { return []string{"COPILOT_HOME"} }
 
-func (agent) Sessions(context.Context, adapter.Host, follow.Process) ([]follow.Session, error) {
-	return nil, nil
+// Folders implements [adapter.FolderNamer].
+func (a *Adapter) Folders(host adapter.Host) []string {
+	return append(follow.Under(a.options.roots(host), sessionsName), a.agent.dueFolders()...)
 }
 
-func (agent) Open(follow.Session) follow.Reader { return nil }
+// Diagnose implements [adapter.Diagnoser].
+func (a *Adapter) Diagnose(_ context.Context, host adapter.Host) []adapter.Finding {
+	return append(a.Findings(a.options.roots(host)), a.agent.findings()...)
+}
+
+// Transcripts implements [adapter.Archive].
+func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter.Transcript, error) {
+	return follow.Transcripts(ctx, follow.Under(a.options.roots(host), sessionsName), isEventLog)
+}
+
+// isEventLog leaves out the files that the model keeps deeper in a session's folder.
+func isEventLog(path string) bool {
+	return filepath.Base(path) == eventsName && filepath.Base(filepath.Dir(filepath.Dir(path))) == sessionsName
+}
+
+// Read implements [adapter.Archive].
+func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
+	return tail.Import(ctx, path, checkpoint, func() tail.Parser { return newParser(path) }, out)
+}
+
+// ParserVersion implements [adapter.Archive].
+func (*Adapter) ParserVersion() int { return 1 }
