@@ -37,7 +37,7 @@ func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out ad
 		return err
 	}
 	// The last turn has ended if nothing follows. A file that grows is read again.
-	time.Sleep(min(time.Until(p.Ending.At.Add(settleTime)), settleTime))
+	time.Sleep(p.Ending.doubt())
 	if after, err := os.Stat(path); err != nil || after.Size() != before.Size() {
 		return err
 	}

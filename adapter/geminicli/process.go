@@ -1,7 +1,6 @@
 package geminicli
 
 import (
-	"context"
 	"path"
 	"slices"
 	"strings"
@@ -23,11 +22,14 @@ type agent struct {
 	mu sync.Mutex
 	// launchers are the running processes that have had a worker.
 	launchers []adapter.Process
+	// listedUntil is the time before which every worker that started is listed.
+	listedUntil time.Time
 }
 
 // Processes lists the workers. The process that the user starts is as a rule a
 // launcher, which starts a copy of itself and outlasts it.
 func (a *agent) Processes(host adapter.Host) []follow.Process {
+	until := time.Now().Truncate(time.Millisecond)
 	scripts := follow.Scripts(host.Processes, isProgram)
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -40,11 +42,14 @@ func (a *agent) Processes(host adapter.Host) []follow.Process {
 		switch {
 		case slices.ContainsFunc(scripts, isChild), slices.ContainsFunc(a.launchers, isSame):
 			launchers = append(launchers, p)
-		case converses(p.Args) && (slices.ContainsFunc(scripts, isParent) || a.worksAlone(host, p)):
+		case !converses(p.Args):
+		case slices.ContainsFunc(scripts, isParent), a.worksAlone(host, p):
 			found = append(found, follow.Process{Process: p})
+		case p.StartedAt.Before(until):
+			until = p.StartedAt
 		}
 	}
-	a.launchers = launchers
+	a.launchers, a.listedUntil = launchers, until
 	return found
 }
 
@@ -54,7 +59,7 @@ func (a *agent) worksAlone(host adapter.Host, p adapter.Process) bool {
 		return true
 	}
 	folder, _ := host.Processes.Cwd(p.PID)
-	sessions, _ := a.Sessions(context.Background(), host, follow.Process{Process: p, Folder: folder})
+	sessions, _ := a.changedSessions(host, follow.Process{Process: p, Folder: folder})
 	return slices.ContainsFunc(sessions, func(s follow.Session) bool { return !s.Created.Before(p.StartedAt) })
 }
 

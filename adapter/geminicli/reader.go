@@ -10,10 +10,6 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 )
 
-// settleTime is the silence after which a reply is taken to have no tool calls.
-// The copy that has them follows within a few milliseconds.
-const settleTime = 200 * time.Millisecond
-
 // Open implements [follow.Agent].
 func (*agent) Open(s follow.Session) follow.Reader {
 	if isSnapshot(s.Path) {
@@ -29,11 +25,10 @@ type logReader struct {
 	follow.Logs
 	path, subagents string
 
-	// ending is the id of the parser's ending, first seen at seenAt.
-	ending string
-	seenAt time.Time
-	// still is set if the file had been silent before the latest read began.
-	still bool
+	// ending is the id of the parser's ending, which stands if it is still
+	// there in a read that begins after due.
+	ending         string
+	due, readBegan time.Time
 }
 
 func (r *logReader) list() (files, folders []string) {
@@ -47,14 +42,23 @@ func (r *logReader) list() (files, folders []string) {
 	return files, []string{r.subagents}
 }
 
-// Read implements [follow.Reader].
+// Read implements [follow.Reader]. The first waits out a fresh ending, so that
+// the instance is announced in its true state.
 func (r *logReader) Read(ctx context.Context, out tail.Sink) error {
-	began := time.Now()
+	first := r.readBegan.IsZero()
+	if err := r.read(ctx, out); err != nil || !first || r.ending == "" {
+		return err
+	}
+	time.Sleep(time.Until(r.due))
+	return r.read(ctx, out)
+}
+
+func (r *logReader) read(ctx context.Context, out tail.Sink) error {
+	r.readBegan = time.Now()
 	err := r.Logs.Read(ctx, out)
 	if p, ok := r.Parser(r.path).(*parser); ok && p.Ending.ID != r.ending {
-		r.ending, r.seenAt = p.Ending.ID, time.Now()
+		r.ending, r.due = p.Ending.ID, time.Now().Add(p.Ending.doubt())
 	}
-	r.still = r.ending != "" && (began.Sub(r.seenAt) >= settleTime || silent(r.path, began.Add(-settleTime)))
 	return err
 }
 
@@ -63,16 +67,11 @@ func (r *logReader) Settle(out tail.Sink, last bool) time.Duration {
 	p, ok := r.Parser(r.path).(*parser)
 	switch {
 	case !ok || r.ending == "":
-	case r.still || last:
-		out.Emit(p.settle()...)
-	default:
-		return max(settleTime-time.Since(r.seenAt), time.Millisecond)
+		return 0
+	case r.readBegan.Before(r.due) && !last:
+		return max(time.Until(r.due), time.Millisecond)
 	}
+	r.ending = ""
+	out.Emit(p.settle()...)
 	return 0
-}
-
-// silent reports whether a file was last written before a moment.
-func silent(path string, since time.Time) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.ModTime().Before(since)
 }

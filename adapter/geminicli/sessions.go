@@ -19,8 +19,18 @@ import (
 // peek is how much of each end of a file a scan reads.
 const peek = 8 << 10
 
-// Sessions implements [follow.Agent].
+// Sessions implements [follow.Agent]. A session whose process may not have been
+// listed yet waits for the next scan, lest it be given to a neighbour.
 func (a *agent) Sessions(_ context.Context, host adapter.Host, p follow.Process) ([]follow.Session, error) {
+	sessions, err := a.changedSessions(host, p)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.DeleteFunc(sessions, func(s follow.Session) bool {
+		return !s.Created.Before(a.listedUntil) && !s.Created.After(time.Now())
+	}), err
+}
+
+func (a *agent) changedSessions(host adapter.Host, p follow.Process) ([]follow.Session, error) {
 	var sessions []follow.Session
 	var failures error
 	for _, folder := range chatFolders(a.options.roots(host), p.Folder) {
@@ -52,8 +62,6 @@ func describe(path string, file fs.FileInfo) (follow.Session, bool) {
 	head, _ := readPart(path, 0, peek)
 	header := gjson.GetManyBytes(head, "sessionId", "startTime", "kind")
 	s := follow.Session{ID: header[0].Str, Path: path, Created: header[1].Time(), Modified: lastUsed(path, file)}
-	// The header's time is cut to the millisecond, and may so precede its process.
-	s.Created = s.Created.Add(time.Millisecond - 1)
 	return s, s.ID != "" && header[2].Str != subagentKind
 }
 

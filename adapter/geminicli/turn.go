@@ -7,6 +7,10 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
+// settleTime is the silence after which an ending stands. The lines that would
+// change it follow within a few milliseconds.
+const settleTime = 200 * time.Millisecond
+
 // An ending is how the turn has ended, unless the next lines say otherwise. A
 // reply is written first without its tool calls, and a failed prompt is taken
 // back before its error is written.
@@ -14,6 +18,11 @@ type ending struct {
 	ID      string
 	At      time.Time
 	Outcome event.Outcome
+}
+
+// doubt is how much longer the lines that would change it are waited for.
+func (e ending) doubt() time.Duration {
+	return min(max(time.Until(e.At.Add(settleTime)), 0), settleTime)
 }
 
 // settle returns the end of the turn, once silence has shown that it stands.
