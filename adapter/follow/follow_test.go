@@ -270,6 +270,7 @@ func TestWaitIsGuessedFromAnOpenCall(t *testing.T) {
 			a.machine.Spawn(adapter.Process{PPID: 1, Name: "mcp-server"}, "")
 			time.Sleep(time.Minute)
 			a.write("a", event.Record{Kind: event.KindToolCall, ID: "c", Name: c.tool, Start: time.Now()})
+			a.machine.Spawn(adapter.Process{PPID: 1, Name: "sh", Args: []string{"sh", "-c", "'/my bin/amp' hook toy"}}, "")
 			defer a.watch()()
 			defer time.AfterFunc(c.childAfter, func() { a.machine.Spawn(adapter.Process{PPID: 1, Name: "sh"}, "") }).Stop()
 			time.Sleep(time.Minute)

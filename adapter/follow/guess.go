@@ -3,6 +3,7 @@ package follow
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
@@ -119,6 +120,12 @@ func (w *watcher) guess(now time.Time) (again time.Duration) {
 func (w *watcher) startedCommand(c *openCall) bool {
 	p := w.target.process
 	return slices.ContainsFunc(w.instance.table.Children(cmp.Or(p.ToolParent, p.PID)), func(child adapter.Process) bool {
-		return !child.StartedAt.Before(c.start.Add(-StartError))
+		return !child.StartedAt.Before(c.start.Add(-StartError)) && !isBridge(child)
 	})
+}
+
+// isBridge reports whether a process is amp hook, or the shell that runs it.
+func isBridge(p adapter.Process) bool {
+	program, _, found := strings.Cut(strings.Join(p.Args, " "), " hook ")
+	return found && strings.HasSuffix(strings.TrimSuffix(strings.TrimRight(program, `'"`), ".exe"), "amp")
 }

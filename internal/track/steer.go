@@ -71,7 +71,7 @@ func (in *instance) steerPrompt(r event.Record, m moment) {
 	}
 	if t.begin(m.at) {
 		t.prompted = true
-		t.release("")
+		t.releaseUntil("", m.at)
 	}
 }
 
@@ -139,7 +139,7 @@ func (in *instance) steerStatus(r event.Record, m moment) {
 		if r.Source == event.SourceProxy {
 			in.steerRequest(r.Subagent, m)
 		} else if in.work(r.Subagent, m) {
-			t.release(r.Subagent)
+			t.releaseUntil(r.Subagent, m.at)
 		}
 	}
 }

@@ -103,6 +103,12 @@ func (t *turn) release(subagent string) {
 	t.waits = slices.DeleteFunc(t.waits, func(w wait) bool { return w.subagent == subagent })
 }
 
+// releaseUntil is release for a sign of work, which a file can bring after a
+// hook has told of a later wait.
+func (t *turn) releaseUntil(subagent string, at time.Time) {
+	t.waits = slices.DeleteFunc(t.waits, func(w wait) bool { return w.subagent == subagent && (w.guessed || !w.since.After(at)) })
+}
+
 // abandon drops all that the root agent or one subagent was waiting for.
 func (t *turn) abandon(subagent string) {
 	t.release(subagent)
