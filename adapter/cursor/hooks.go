@@ -22,7 +22,7 @@ func (*Adapter) HookSettings(host adapter.Host) adapter.HookSettings {
 
 // ReadHook implements [adapter.HookReader]. Only the usage counts beside a
 // transcript. The user's address, which every payload has, is never read.
-func (*Adapter) ReadHook(payload []byte) adapter.Hook {
+func (a *Adapter) ReadHook(payload []byte) adapter.Hook {
 	p := hookformat.Parse(payload)
 	p.Set("session_id", p.Text("conversation_id", "session_id"))
 	p.Set("cwd", cmp.Or(p["workspace_roots"].Get("0").Str, p.Text("cwd")))
@@ -41,7 +41,7 @@ func (*Adapter) ReadHook(payload []byte) adapter.Hook {
 		h.Records = append(h.Records, p.Reply()...)
 	case h.Event == "stop" && p["input_tokens"].Exists():
 		// It comes first, so that the turn's end includes it.
-		h.Records = append([]event.Record{hookUsage(p)}, h.Records...)
+		h.Records = append([]event.Record{a.agent.turns.place(p.Text("session_id"), hookUsage(p))}, h.Records...)
 	}
 	return h
 }
@@ -56,7 +56,8 @@ func hookTurnEnd(status string) string {
 	return "Stop"
 }
 
-// hookUsage is a turn's totals as one call.
+// hookUsage is a turn's totals as one call. Its purpose keeps them from being
+// taken for the size of the context.
 func hookUsage(p hookformat.Payload) event.Record {
 	count := func(name string) int64 { return max(0, p[name].Int()) }
 	tokens := event.Tokens{CacheRead: count("cache_read_tokens"), CacheWrite: count("cache_write_tokens"), Output: count("output_tokens")}
@@ -64,6 +65,6 @@ func hookUsage(p hookformat.Payload) event.Record {
 	turn := cmp.Or(p.Text("generation_id"), fmt.Sprintf("%d-%d", tokens.Prompt(), tokens.Output))
 	return event.Record{
 		Kind: event.KindModelCall, ID: Type + ":" + p.Text("session_id") + ":" + turn,
-		Call: &event.ModelCall{Model: p.Text("model"), Tokens: &tokens, LocalID: true},
+		Call: &event.ModelCall{Model: p.Text("model"), Tokens: &tokens, Purpose: "turn", LocalID: true},
 	}
 }

@@ -11,6 +11,11 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/claudecode"
 	"github.com/agent-monitor-proxy/amp/adapter/codex"
+	"github.com/agent-monitor-proxy/amp/adapter/copilotcli"
+	"github.com/agent-monitor-proxy/amp/adapter/cursor"
+	"github.com/agent-monitor-proxy/amp/adapter/geminicli"
+	"github.com/agent-monitor-proxy/amp/adapter/kimicode"
+	"github.com/agent-monitor-proxy/amp/adapter/qwencode"
 	"github.com/agent-monitor-proxy/amp/bus"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
@@ -43,7 +48,11 @@ func newRig(t *testing.T, gate adapter.Gate) *rig {
 	t.Cleanup(r.Close)
 	r.server = server.New(server.Options{Token: "owner", Routes: hooks.Routes(hooks.Options{
 		Reporter: r.Pipeline, Gate: gate, HasToken: func(req *http.Request) bool { return r.server.HasToken(req) },
-		Adapters: []adapter.AgentAdapter{claudecode.New(claudecode.Options{}), codex.New(codex.Options{})},
+		Adapters: []adapter.AgentAdapter{
+			claudecode.New(claudecode.Options{}), codex.New(codex.Options{}), geminicli.New(geminicli.Options{}), kimicode.New(kimicode.Options{}),
+			cursor.New(cursor.Options{}), qwencode.New(qwencode.Options{}), copilotcli.New(copilotcli.Options{}),
+		},
+		Identify: r.Identify,
 	})})
 	return r
 }
