@@ -44,6 +44,9 @@ type kernel interface {
 // StartedAt moves with the clock where it has StartTicks.
 type row struct {
 	adapter.Process
+	// cloned marks a fork that has started no program yet, and so still bears
+	// its parent's name and arguments.
+	cloned bool
 	// reaped is the CPU time of the children that it has waited for, where known.
 	reaped time.Duration
 }

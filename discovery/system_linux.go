@@ -22,11 +22,15 @@ const clockTick = 10 * time.Millisecond
 const (
 	statState        = 3
 	statParent       = 4
+	statFlags        = 9
 	statReapedUser   = 16
 	statReapedSystem = 17
 	statStart        = 22
 	statExitSignal   = 38
 )
+
+// forkedNoExec is the kernel's PF_FORKNOEXEC.
+const forkedNoExec = 0x40
 
 func (systemKernel) row(pid int) (row, error) {
 	var buffer [1024]byte
@@ -75,7 +79,7 @@ func parseStat(pid int, stat []byte, boot time.Time) (row, error) {
 		return row{}, errGone
 	}
 	var numbers [statStart + 1]int64
-	for _, i := range [...]int{statParent, statReapedUser, statReapedSystem, statStart} {
+	for _, i := range [...]int{statParent, statFlags, statReapedUser, statReapedSystem, statStart} {
 		var err error
 		if numbers[i], err = strconv.ParseInt(string(fields[i]), 10, 64); err != nil {
 			return row{}, fmt.Errorf("read status of process %d: %w", pid, err)
@@ -89,6 +93,7 @@ func parseStat(pid int, stat []byte, boot time.Time) (row, error) {
 			StartedAt:  boot.Add(time.Duration(numbers[statStart]) * clockTick),
 			StartTicks: uint64(numbers[statStart]),
 		},
+		cloned: numbers[statFlags]&forkedNoExec != 0,
 		reaped: time.Duration(numbers[statReapedUser]+numbers[statReapedSystem]) * clockTick,
 	}, nil
 }

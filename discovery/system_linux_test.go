@@ -164,3 +164,16 @@ func TestResourcesOfARealTree(t *testing.T) {
 		return got.Processes == 2 && got.MemoryBytes > 0 && got.CPUPercent > 0
 	})
 }
+
+func TestForkThatHasStartedNoProgramIsNotListedUnderItsParentsName(t *testing.T) {
+	pid, _, line := shell(t, t.TempDir(), `exec 3<&0; (read x <&3) & echo $!; wait`, nil)
+	fork, err := strconv.Atoi(line)
+	must(t, err)
+	processes := tableOf(pid, fork)
+	if _, running := processes.Find(fork); !running {
+		t.Fatal("the fork has gone")
+	}
+	if got := processes.Named("sh"); len(got) != 1 || got[0].PID != pid {
+		t.Errorf("listed %+v, want only process %d", got, pid)
+	}
+}

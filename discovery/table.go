@@ -194,7 +194,7 @@ func (t *table) candidates(names []string) []*entry {
 	var found []*entry
 	for pid, e := range t.entries {
 		if fits(e) {
-			if e = t.current(pid); fits(e) {
+			if e = t.current(pid); fits(e) && !e.cloned {
 				found = append(found, e)
 			}
 		}
