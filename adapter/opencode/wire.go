@@ -14,7 +14,8 @@ func (a *Adapter) NameRequest(header http.Header, body []byte) (adapter.Caller, 
 		return adapter.Caller{}, false
 	}
 	session := cmp.Or(header.Get("X-Opencode-Session-Id"), header.Get("X-Opencode-Session"), header.Get("X-Session-Id"))
-	purpose := detour.ParseRequest(body).SideJob([2]string{"title generator", "title"}, [2]string{"summariz", "compaction"})
+	purpose := detour.ParseRequest(body).SideJob(
+		[2]string{"title generator", "title"}, [2]string{"You name conversations", "title"}, [2]string{"summariz", "compaction"})
 	caller := detour.Caller(a.Identity(), session, purpose)
 	if parent := header.Get("X-Parent-Session-Id"); parent != "" {
 		caller.Origin.SessionID, caller.Subagent = parent, session
