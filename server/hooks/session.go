@@ -40,7 +40,7 @@ func (all *sessions) get(from adapter.Origin) *session {
 	}
 	s := all.older[key]
 	if s == nil {
-		s = new(session)
+		s = &session{unanswered: map[string]bool{}}
 	}
 	if all.newer == nil || len(all.newer) >= maxSessions {
 		all.older, all.newer = all.newer, map[sessionKey]*session{}
@@ -58,15 +58,17 @@ type session struct {
 	running []event.Record
 	// asking is true while the user is known to be wanted, and resting between turns.
 	asking, resting bool
-	// asked is the call that the user is wanted for, where known, and asker its subagent.
-	asked, asker string
+	// asked is the call that the user is wanted for, where known.
+	asked string
+	// unanswered has the root and up to maxRunning subagents that asked in their running turn.
+	unanswered map[string]bool
 }
 
 // complete returns a hook's records as they are to be reported.
 func (s *session) complete(hook adapter.Hook, now time.Time) []event.Record {
 	var records []event.Record
-	if hook.Answered && s.asking && s.asker == hook.Subagent {
-		s.asking = false
+	if hook.Answered && s.unanswered[hook.Subagent] {
+		delete(s.unanswered, hook.Subagent)
 		records = append(records, event.Record{Kind: event.KindStatus, Subagent: hook.Subagent, Status: &event.Status{State: event.Thinking}})
 	}
 	for _, r := range hook.Records {
@@ -108,7 +110,10 @@ func (s *session) noteStatus(r *event.Record) {
 			r.Parent = call.ID
 		}
 	}
-	s.asked, s.asker = r.Parent, r.Subagent
+	s.asked = r.Parent
+	if s.asking && !r.Fallback && len(s.unanswered) <= maxRunning {
+		s.unanswered[r.Subagent] = true
+	}
 }
 
 // pair gives a call and its result one ID, if the agent gave them none.
@@ -135,6 +140,7 @@ func (s *session) pair(r *event.Record) {
 // the turn ended well it returns their ends, since no hook tells of a call that
 // the user stopped.
 func (s *session) abandon(boundary event.Record) (ends []event.Record) {
+	delete(s.unanswered, boundary.Subagent)
 	if boundary.Subagent == "" {
 		s.asking, s.resting = false, boundary.Kind == event.KindTurnEnd
 	}
