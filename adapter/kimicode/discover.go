@@ -122,6 +122,10 @@ func (a agent) Sessions(_ context.Context, host adapter.Host, p follow.Process) 
 func lookAtSession(folder string, since time.Time) (follow.Session, bool) {
 	journal := journalOf(folder, mainAgent)
 	info, err := os.Stat(journal)
+	if err != nil {
+		// A new session is announced before it has a journal.
+		info, err = os.Stat(filepath.Join(folder, stateFile))
+	}
 	if err != nil || info.ModTime().Before(since) {
 		return follow.Session{}, false
 	}

@@ -93,3 +93,12 @@ func TestProcessGoesToAForkOnlyByWritingToIt(t *testing.T) {
 		}
 	})
 }
+
+func TestSessionIsBoundBeforeItHasAJournal(t *testing.T) {
+	m := adaptertest.NewMachine(t.TempDir())
+	p := start(m, "/p")
+	save(t, filepath.Join(p.folder(), stateFile), fmt.Sprintf(`{"createdAt":%d}`, time.Now().UnixMilli()))
+	if got := sessionsFound(t, New(Options{}), m); !strings.Contains(got, p.SessionID()) {
+		t.Errorf("found %s", got)
+	}
+}

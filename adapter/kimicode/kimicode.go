@@ -5,6 +5,7 @@ package kimicode
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,6 +92,9 @@ func isBeingForked(t adapter.Transcript) bool {
 
 // Read implements [adapter.Archive].
 func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
+	if folder, agentID := placeOf(path); agentID == mainAgent && readState(folder).created.IsZero() {
+		out.Skip(filepath.Join(folder, stateFile), errors.New("missing or damaged, so the session has no project, and is not known for a fork"))
+	}
 	return tail.Import(ctx, path, checkpoint, func() tail.Parser { return newParser(path) }, out)
 }
 

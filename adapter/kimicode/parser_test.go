@@ -189,3 +189,26 @@ func TestPythonJournalGivesItsFacts(t *testing.T) {
 	wantBriefs(t, adaptertest.Records(t, New(Options{}), home), "session /p; prompt /etc/hosts?; tool_call c ls; model_call resp 15; "+
 		"status waiting permission c; tool_call failed c 3; a model_call local 5; turn_end interrupted; status thinking; reply hi; turn_end succeeded")
 }
+
+// A batches is a sink that keeps what it is given.
+type batches struct {
+	records []event.Record
+	skipped []string
+}
+
+func (b *batches) Commit(records []event.Record, _ []byte) error {
+	b.records = append(b.records, records...)
+	return nil
+}
+
+func (b *batches) Skip(path string, _ error) { b.skipped = append(b.skipped, filepath.Base(path)) }
+
+func TestDamagedStateIsReportedAndLosesNoUsage(t *testing.T) {
+	folder, out := t.TempDir(), &batches{}
+	save(t, filepath.Join(folder, stateFile), "damaged")
+	save(t, journalOf(folder, mainAgent), turnAt(5)...)
+	err := New(Options{}).Read(t.Context(), journalOf(folder, mainAgent), nil, out)
+	if got := adaptertest.Count(out.records); err != nil || got.Output != 1 || !slices.Equal(out.skipped, []string{stateFile}) {
+		t.Errorf("got %+v, skipped %v, error %v", got, out.skipped, err)
+	}
+}
