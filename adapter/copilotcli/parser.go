@@ -20,7 +20,7 @@ const maxOpen = 256
 // A parser reads one events.jsonl.
 type parser struct {
 	// Began is the time of session.start. A fork has the history that it copied
-	// right after that line, under its old times.
+	// right after that line, under its old times. It is zero once that is past.
 	Began time.Time
 	Last  time.Time
 	Info  event.SessionInfo
@@ -66,12 +66,14 @@ func (p *parser) Parse(text []byte, records []event.Record) ([]event.Record, err
 	if l.kind == "" || l.id == "" || l.at.IsZero() {
 		return records, errors.New("the event lacks a type, an id or a timestamp")
 	}
-	l.copied = l.at.Before(p.Began)
-	if !l.copied && p.Last.Before(p.Began) {
-		p.Root, p.Subagents, p.Tools, p.Asks = actor{}, nil, nil, nil // What a fork's source left open is not its own.
+	if l.copied = l.at.Before(p.Began); !l.copied {
+		p.Began = time.Time{}
 	}
 	p.line, p.out = l, records
-	p.dispatch()
+	// Of copied history only the model calls are kept, since their ids hold across sessions.
+	if !l.copied || l.kind == "session.usage_record" {
+		p.dispatch()
+	}
 	records, p.Last, p.line, p.out = p.out, l.at, line{}, nil
 	return records, nil
 }

@@ -25,6 +25,7 @@ const (
 // An agent is Cursor as a [follow.Follower] sees it.
 type agent struct {
 	options Options
+	turns   latestTurns
 
 	mu    sync.Mutex
 	roots []string
@@ -158,11 +159,11 @@ func (a *agent) Sessions(_ context.Context, host adapter.Host, p follow.Process)
 
 func (a *agent) Open(s follow.Session) follow.Reader {
 	if filepath.Base(s.Path) != storeName {
-		return newTranscriptReader(s, &news{})
+		return newTranscriptReader(s, &news{turns: &a.turns})
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return &ideReader{session: s, roots: a.roots}
+	return &ideReader{session: s, roots: a.roots, news: news{turns: &a.turns}}
 }
 
 // Asks implements [follow.Asker]. The IDE's waits are in its store.

@@ -21,6 +21,7 @@ const (
 // now. Of the first read only the last turn can be news.
 type news struct {
 	tail.Sink
+	turns    *latestTurns
 	seen     map[uint64]struct{}
 	caughtUp bool
 	// turn is the first read's latest turn, and earlier says that one came before it.
@@ -60,6 +61,7 @@ func (n *news) Emit(records ...event.Record) {
 		switch {
 		case n.caughtUp:
 			r.Start = time.Now()
+			n.turns.note(r)
 			n.Sink.Emit(r)
 		case r.Kind == event.KindSession && r.Subagent == "":
 			n.Sink.Emit(r)
@@ -80,6 +82,7 @@ func (n *news) release(old bool, modified time.Time) {
 		if r.Replay = old; r.Subagent == "" && (!old || modified.Sub(r.Start) < time.Minute) {
 			r.Start = latest(r.Start, modified)
 		}
+		n.turns.note(*r)
 	}
 	n.Sink.Emit(n.turn...)
 	n.turn = nil
