@@ -65,6 +65,9 @@ func TestLinesGiveTheirFacts(t *testing.T) {
 			"model_call kimi-k2 local 15; tool_call c ls; model_call kimi-k2 resp 15",
 		},
 		"usage after its step's end has the id": {[]string{begin, requestLine, endLine("end_turn", "resp"), used}, "model_call kimi-k2 resp 15"},
+		"an id that recurs is no key": {
+			[]string{begin, requestLine, used, endLine("end_turn", "chatcmpl-7")}, "model_call kimi-k2 local 15; model_call kimi-k2 local 15",
+		},
 		"an interrupted answer is no call": {
 			[]string{begin, requestLine, cancelLine, endLine("interrupted", ""), zero, turnEndLine("cancelled")}, "turn_end interrupted",
 		},

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
 
 // A pythonParser reads a journal of the Python CLI, in which a subagent's
@@ -103,7 +104,7 @@ func (p *pythonParser) read(messageType string, payload gjson.Result, subagent, 
 }
 
 func pythonModelCall(status gjson.Result, lineID string) event.Record {
-	usage, id := status.Get("token_usage"), status.Get("message_id").Str
+	usage, id := status.Get("token_usage"), responseid.Key(status.Get("message_id").Str)
 	if !usage.IsObject() && id == "" {
 		return event.Record{}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
 
 // A step is one request to the model, and the tools that its answer calls.
@@ -64,7 +65,7 @@ func (p *parser) usage(line gjson.Result) {
 }
 
 func (p *parser) endStep(end gjson.Result) {
-	id, reason, pending := end.Get("messageId").Str, end.Get("finishReason").Str, p.Step.Call
+	id, reason, pending := responseid.Key(end.Get("messageId").Str), end.Get("finishReason").Str, p.Step.Call
 	p.Step.Call = nil
 	switch {
 	case pending == nil:

@@ -1,25 +1,17 @@
 package provider
 
 import (
-	"strings"
-
 	"cmp"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
-
-// isRecurringID knows the ids of Ollama's compatible route, which draws them
-// from a thousand numbers. Taking one for a key would merge different calls.
-func isRecurringID(id string) bool {
-	number, ok := strings.CutPrefix(id, "chatcmpl-")
-	return ok && len(number) <= 3 && strings.Trim(number, "0123456789") == ""
-}
 
 // readChat reads a Chat Completions response, or one chunk of it.
 func (r *reply) readChat(e gjson.Result) {
-	if id := e.Get("id"); !isRecurringID(id.Str) {
+	if id := e.Get("id"); responseid.Key(id.Str) != "" {
 		setLabel(&r.known.ID, id)
 	}
 	setLabel(&r.known.Call.Model, e.Get("model"))
