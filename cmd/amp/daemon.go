@@ -33,6 +33,9 @@ func (a *app) runDaemon(ctx context.Context, cfg amp.Config, options ...amp.Opti
 		return err
 	case <-monitor.Ready():
 	}
+	resting, stopResting := context.WithCancel(ctx)
+	defer stopResting()
+	go shrinkAtRest(resting, allocatedBytes, giveMemoryBack)
 	if cfg.DataDir != "" {
 		if err := saveLastConfig(cfg); err != nil {
 			log.Warn("amp run cannot restart this daemon", zap.Error(err))
