@@ -31,7 +31,7 @@ func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter
 // Read implements [adapter.Archive]. A database's checkpoint is the mark of each session.
 func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
 	if filepath.Ext(path) == ".json" {
-		return readSessionFile(ctx, path, out)
+		return readSessionFile(ctx, path, checkpoint, out)
 	}
 	sc := scanner{path: path}
 	if json.Unmarshal(checkpoint, &sc.marks) != nil || sc.marks == nil {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -33,8 +34,9 @@ func sessionFiles(ctx context.Context, roots []string) ([]adapter.Transcript, er
 	})
 }
 
-// readSessionFile reads a whole session each time.
-func readSessionFile(ctx context.Context, path string, out adapter.BatchSink) error {
+// readSessionFile reads a whole session. Only a reading that is under way has a
+// checkpoint, which is the path of its last message.
+func readSessionFile(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {
 	var header parser
 	info, ok := header.object("the session", readRow(path))
 	if !ok {
@@ -56,20 +58,21 @@ func readSessionFile(ctx context.Context, path string, out adapter.BatchSink) er
 	if err != nil {
 		return err
 	}
-	for _, file := range messages {
+	for _, file := range messages[slices.Index(messages, string(checkpoint))+1:] {
 		m, err := readMessageFile(storage, file)
 		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return err
 		}
-		if p.parse(m); len(p.records) >= fileBatch {
-			if err := out.Commit(p.records, nil); err != nil {
+		p.parse(m)
+		for _, err := range p.skipped {
+			out.Skip(file, err)
+		}
+		if p.skipped = nil; len(p.records) >= fileBatch {
+			if err := out.Commit(p.records, []byte(file)); err != nil {
 				return err
 			}
 			p.records = nil
 		}
-	}
-	for _, err := range p.skipped {
-		out.Skip(path, err)
 	}
 	return out.Commit(p.records, nil)
 }

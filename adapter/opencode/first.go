@@ -92,20 +92,20 @@ func (p *parser) firstCalls(id string, data gjson.Result, parts []content, start
 }
 
 func (p *parser) firstTool(messageID string, part content, created time.Time) {
-	state := part.Get("state")
+	state := toolState(part.Get("state").Map())
 	r, ok := toolCall(state)
 	if !ok {
 		return
 	}
 	r.ID, r.Parent, r.Name = cmp.Or(text(part.Result, "callID"), part.id), messageID, text(part.Result, "tool")
-	r.Start = timeOf(state, created, "time.start")
+	r.Start = timeOf(state["time"], created, "start")
 	if r.Outcome != "" {
-		failure := text(state, "error")
-		r.End, r.Tool.Output = timeOf(state, r.Start, "time.end"), cmp.Or(failure, text(state, "output"))
+		failure := state["error"].Str
+		r.End, r.Tool.Output = timeOf(state["time"], r.Start, "end"), strings.Clone(cmp.Or(failure, state["output"].Str))
 		switch {
 		case strings.Contains(failure, userRefused), strings.Contains(failure, userDismissed), strings.Contains(failure, ruleRefused):
 			r.Outcome = event.Denied
-		case state.Get("metadata.interrupted").Bool(), failure == "Tool execution aborted",
+		case r.Outcome == event.Failed && state["metadata"].Get("interrupted").Bool(), failure == "Tool execution aborted",
 			r.Outcome == event.Failed && r.Tool.ExitCode == nil && strings.Contains(r.Tool.Output, "User aborted the command"):
 			r.Outcome = event.Interrupted
 		case r.Name == "invalid": // It stands in for a call that named no tool, or had bad arguments.
@@ -113,6 +113,15 @@ func (p *parser) firstTool(messageID string, part content, created time.Time) {
 		}
 	}
 	p.emit(r)
+}
+
+// endsTurn knows a plain refusal. One with feedback has more words, and the model then goes on.
+func endsTurn(tool content) bool {
+	if tool.Get("state.status").Str != "error" {
+		return false
+	}
+	failure := tool.Get("state.error").Str
+	return strings.HasSuffix(failure, userRefused+".") || strings.HasSuffix(failure, userDismissed)
 }
 
 // firstOutcome says how a finished message ends its turn, if it does.
@@ -125,8 +134,7 @@ func firstOutcome(data gjson.Result, parts []content) (outcome event.Outcome, wh
 	finish := data.Get("finish").Str
 	goesOn := finish == "" || finish == "tool-calls" || finish == "unknown"
 	for _, tool := range ofType(parts, "tool") {
-		// A refusal with feedback has more words, and the model then goes on.
-		if failure := tool.Get("state.error").Str; strings.HasSuffix(failure, userRefused+".") || strings.HasSuffix(failure, userDismissed) {
+		if endsTurn(tool) {
 			return event.Denied, ""
 		}
 		// Some providers say "stop" after a tool call too.

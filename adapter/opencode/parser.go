@@ -118,12 +118,15 @@ func tokensOf(used gjson.Result) *event.Tokens {
 	return &t
 }
 
+// A toolState has the fields of a call's state, so that its output is passed over only once.
+type toolState map[string]gjson.Result
+
 // toolCall reads what the generations have in common. It reports false while
 // the model is still writing the call.
-func toolCall(state gjson.Result) (event.Record, bool) {
-	input := strings.Clone(state.Get("input").Raw)
+func toolCall(state toolState) (event.Record, bool) {
+	input := strings.Clone(state["input"].Raw)
 	r := event.Record{Kind: event.KindToolCall, Tool: &event.ToolUse{Input: input, Summary: toolinput.Summary(input)}}
-	switch state.Get("status").Str {
+	switch state["status"].Str {
 	case "running":
 		return r, true
 	case "completed":
@@ -134,7 +137,7 @@ func toolCall(state gjson.Result) (event.Record, bool) {
 		return r, false
 	}
 	// A command that was killed has an exit of null.
-	if exit := state.Get("metadata.exit"); exit.Type == gjson.Number {
+	if exit := state["metadata"].Get("exit"); exit.Type == gjson.Number {
 		if r.Tool.ExitCode = new(int(exit.Int())); exit.Int() != 0 {
 			r.Outcome = event.Failed
 		}

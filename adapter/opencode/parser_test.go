@@ -66,7 +66,7 @@ func TestMessagesGiveTheirRecords(t *testing.T) {
 		"2 API error":  {"assistant", done + `,"error":{"type":"provider.auth"}`, nil, ""},
 		"2 retry":      {"assistant", open + `,"retry":{"attempt":1,"error":{"message":"busy"}}`, nil, "note error busy"},
 		"2 refused":    {"assistant", open, failed(`{"type":"permission.rejected"}`), "tool_call shell denied"},
-		"2 declined":   {"assistant", open, failed(`{"type":"aborted","message":"The user declined this tool call"}`), "tool_call shell denied"},
+		"2 declined":   {"assistant", done + `,"error":{"type":"aborted"}`, failed(`{"type":"aborted","message":"The user declined this tool call"}`), "tool_call shell denied; turn_end denied"},
 		"2 aborted":    {"assistant", open, failed(`{"type":"aborted","message":"Tool execution interrupted"}`), "tool_call shell interrupted"},
 		"2 compaction": {"compaction", `"status":"completed"` + used, nil, "model_call compaction 1/2/3/6; note compaction"},
 		"2 no summary": {"compaction", `"status":"failed"` + used, nil, "model_call compaction 1/2/3/6"},

@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,7 +23,9 @@ func (p *parser) parseSecond(m message, data gjson.Result, parts []content) {
 	case "user":
 		p.emitText(event.KindPrompt, m.id, "", strings.TrimPrefix(text(data, "text"), subagentPreface), created)
 	case "assistant":
+		before := len(p.records)
 		p.secondContent(m.id, data, parts, created)
+		refused := slices.ContainsFunc(p.records[before:], func(r event.Record) bool { return r.Outcome == event.Denied })
 		if retry := data.Get("retry"); retry.IsObject() {
 			p.emit(event.Record{
 				Kind: event.KindNote, ID: m.id + ":retry" + retry.Get("attempt").String(), Name: event.NoteError,
@@ -31,6 +34,10 @@ func (p *parser) parseSecond(m message, data gjson.Result, parts []content) {
 		}
 		if data.Get("time.completed").Exists() && (call.Tokens != nil || !data.Get("error").IsObject()) {
 			p.emitCall(m.id, call, created, timeOf(data, created, "time.streamed", "time.completed"))
+		}
+		if refused && data.Get("error.type").Str == "aborted" {
+			// No idle row follows a step that a refusal has stopped.
+			p.emit(event.Record{Kind: event.KindTurnEnd, ID: m.id, Outcome: event.Denied, Start: timeOf(data, created, "time.completed")})
 		}
 	case "compaction":
 		if call.Purpose = "compaction"; call.Tokens != nil {
@@ -76,7 +83,7 @@ func (p *parser) secondContent(messageID string, data gjson.Result, parts []cont
 }
 
 func (p *parser) secondTool(messageID string, part content, created time.Time) {
-	state := part.Get("state")
+	state := toolState(part.Get("state").Map())
 	r, ok := toolCall(state)
 	if !ok {
 		return
@@ -88,18 +95,18 @@ func (p *parser) secondTool(messageID string, part content, created time.Time) {
 		return
 	}
 	var output []string
-	for _, piece := range append(state.Get("content.#.text").Array(), state.Get("error.message")) {
+	for _, piece := range append(state["content"].Get("#.text").Array(), state["error"].Get("message")) {
 		if piece.Str != "" {
 			output = append(output, piece.Str)
 		}
 	}
 	r.End, r.Tool.Output = timeOf(part.Result, r.Start, "time.completed"), strings.Clone(strings.Join(output, "\n"))
-	switch failure := state.Get("error.type").Str; {
-	case strings.HasPrefix(failure, "permission."), failure == "aborted" && strings.HasPrefix(state.Get("error.message").Str, "The user "):
+	switch failure := state["error"].Get("type").Str; {
+	case strings.HasPrefix(failure, "permission."), failure == "aborted" && strings.HasPrefix(state["error"].Get("message").Str, "The user "):
 		r.Outcome = event.Denied
 	case failure == "aborted", failure == "tool.interrupted":
 		r.Outcome = event.Interrupted
-	case state.Get("metadata.timeout").Type == gjson.True, state.Get("metadata.signal").Str != "":
+	case state["metadata"].Get("timeout").Type == gjson.True, state["metadata"].Get("signal").Str != "":
 		r.Outcome = event.Failed
 	}
 	p.emit(r)

@@ -68,10 +68,12 @@ type tables struct {
 	tx *sql.Tx
 	// definitions has the SQL that made each table, which differs by release.
 	definitions map[string]string
+	// prepared has the statements so far, which end with the transaction.
+	prepared map[string]*sql.Stmt
 }
 
 func openTables(ctx context.Context, tx *sql.Tx) (tables, error) {
-	t := tables{tx: tx, definitions: map[string]string{}}
+	t := tables{tx: tx, definitions: map[string]string{}, prepared: map[string]*sql.Stmt{}}
 	return t, t.each(ctx, `SELECT name, sql FROM sqlite_schema WHERE type = 'table' AND
 		name IN ('session', 'message', 'part', 'session_v2', 'session_message', 'session_part', 'event_sequence')`, nil,
 		func(rows *sql.Rows) (bool, error) {
@@ -99,7 +101,14 @@ func checkTables(ctx context.Context, path string) error {
 
 // each visits rows for as long as visit returns true.
 func (t tables) each(ctx context.Context, query string, args []any, visit func(*sql.Rows) (bool, error)) error {
-	rows, err := t.tx.QueryContext(ctx, query, args...)
+	if t.prepared[query] == nil {
+		statement, err := t.tx.PrepareContext(ctx, query)
+		if err != nil {
+			return err
+		}
+		t.prepared[query] = statement
+	}
+	rows, err := t.prepared[query].QueryContext(ctx, args...)
 	if err != nil {
 		return err
 	}
