@@ -76,6 +76,16 @@ func TestNamelessCallCountsOnceEvenIfItsFileIsReadFirst(t *testing.T) {
 	})
 }
 
+func TestCallWhoseIDTheProxyDistrustsCountsOnce(t *testing.T) {
+	withLaunched(t, func(l *launched) {
+		files := l.find()
+		l.admit()
+		l.Report(l.own, via(event.SourceProxy, usage("wire-1", 20))...)
+		files.Emit(usage("chatcmpl-7", 20))
+		l.expectOnly(1, 20)
+	})
+}
+
 func TestTitleFromAnotherProviderLeavesTheFilesCounting(t *testing.T) {
 	withLaunched(t, func(l *launched) {
 		files, title := l.find(), usage("title", 2)

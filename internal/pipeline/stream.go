@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
 
 // A stream is the sink of one instance. The pipeline's lock guards it.
@@ -152,11 +153,14 @@ func (s *stream) complete(r event.Record, now time.Time) event.Record {
 		r.Start = cmp.Or(r.Start, r.End)
 	}
 	r.Replay = r.Replay || r.Time().Before(s.lostBefore)
-	if r.Call != nil && r.Call.LocalID && r.Source != event.SourceProxy && !s.proxiedSince.IsZero() {
+	if r.Call != nil && lacksSharedID(r) && r.Source != event.SourceProxy && !s.proxiedSince.IsZero() {
 		r.Call.Superseded = !r.Time().Before(s.proxiedSince)
 	}
 	return r
 }
+
+// lacksSharedID reports whether the proxy knows a model call by another id.
+func lacksSharedID(r event.Record) bool { return r.Call.LocalID || responseid.Key(r.ID) != r.ID }
 
 // ownerOf decides whose fact a record is. Two processes can share a session
 // and its file, so that each one's watcher reports what both do. A fact then
