@@ -149,5 +149,8 @@ func (p *parser) emit(r event.Record) {
 	r.ID, r.Parent, r.Name, r.Text = strings.Clone(r.ID), strings.Clone(r.Parent), strings.Clone(r.Name), strings.Clone(r.Text)
 	r.Session.ID, r.Subagent, r.Source = p.Session, cmp.Or(r.Subagent, p.Subagent), event.SourceFile
 	r.Copied = p.Imported && r.Start.Before(p.Started)
-	p.records = append(p.records, r)
+	// The copy does not name its source, and only a model call's id holds across sessions.
+	if !r.Copied || r.Kind == event.KindModelCall {
+		p.records = append(p.records, r)
+	}
 }

@@ -118,11 +118,11 @@ func TestSnapshotAndItsCopyCountOnce(t *testing.T) {
 func TestImportedMessagesAreCopied(t *testing.T) {
 	file := lines(
 		`{"sessionId":"fork","startTime":"2025-02-01T00:00:00Z"}`, said("import-1", "info", "Imported session from a"),
-		said("old", "gemini", "ok", billed), strings.Replace(said("new", "gemini", "ok", billed), "2025-01", "2025-03", 1),
+		said("u", "user", "go"), said("old", "gemini", "ok", billed), strings.Replace(said("new", "gemini", "ok", billed), "2025-01", "2025-03", 1),
 	)
 	copied := map[string]bool{}
 	for _, r := range readHome(t, map[string]string{chats + "session-1.jsonl": file}) {
-		if r.Kind == event.KindModelCall {
+		if r.Kind == event.KindModelCall || r.Kind == event.KindPrompt {
 			copied[r.ID] = r.Copied
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // launchTime bounds how long a launcher takes to start its worker.
-const launchTime = 5 * time.Second
+const launchTime = 30 * time.Second
 
 // agent is the [follow.Agent].
 type agent struct {
@@ -60,7 +60,10 @@ func (a *agent) worksAlone(host adapter.Host, p adapter.Process) bool {
 	}
 	folder, _ := host.Processes.Cwd(p.PID)
 	sessions, _ := a.changedSessions(host, follow.Process{Process: p, Folder: folder})
-	return slices.ContainsFunc(sessions, func(s follow.Session) bool { return !s.Created.Before(p.StartedAt) })
+	resumes := follow.HasFlag(p.Args, "-r", "--resume")
+	return slices.ContainsFunc(sessions, func(s follow.Session) bool {
+		return !s.Created.Before(p.StartedAt) || resumes && s.Modified.After(p.StartedAt)
+	})
 }
 
 func isProgram(script string) bool {

@@ -19,14 +19,14 @@ import (
 // peek is how much of each end of a file a scan reads.
 const peek = 8 << 10
 
-// Sessions implements [follow.Agent]. A session whose process may not have been
-// listed yet waits for the next scan, lest it be given to a neighbour.
+// Sessions implements [follow.Agent]. A new session whose process may not have
+// been listed yet waits for the next scan, lest it be given to a neighbour.
 func (a *agent) Sessions(_ context.Context, host adapter.Host, p follow.Process) ([]follow.Session, error) {
 	sessions, err := a.changedSessions(host, p)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return slices.DeleteFunc(sessions, func(s follow.Session) bool {
-		return !s.Created.Before(a.listedUntil) && !s.Created.After(time.Now())
+		return !s.Created.Before(a.listedUntil) && time.Since(s.Created).Abs() < follow.StartError
 	}), err
 }
 

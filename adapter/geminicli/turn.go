@@ -7,9 +7,12 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
-// settleTime is the silence after which an ending stands. The lines that would
-// change it follow within a few milliseconds.
-const settleTime = 200 * time.Millisecond
+// The silences after which an ending stands. A reply's calls follow it within a
+// few milliseconds, but an error only once the terminal has shown it.
+const (
+	replySettleTime   = 200 * time.Millisecond
+	failureSettleTime = time.Second
+)
 
 // An ending is how the turn has ended, unless the next lines say otherwise. A
 // reply is written first without its tool calls, and a failed prompt is taken
@@ -22,7 +25,11 @@ type ending struct {
 
 // doubt is how much longer the lines that would change it are waited for.
 func (e ending) doubt() time.Duration {
-	return min(max(time.Until(e.At.Add(settleTime)), 0), settleTime)
+	wait := replySettleTime
+	if e.Outcome == event.Failed {
+		wait = failureSettleTime
+	}
+	return min(max(time.Until(e.At.Add(wait)), 0), wait)
 }
 
 // settle returns the end of the turn, once silence has shown that it stands.
