@@ -21,9 +21,13 @@ type agent struct {
 	inDaemon bool
 	// guessesWaiting is true where no file tells of a permission prompt.
 	guessesWaiting bool
+	// hidesReasoning is true where no file tells reasoning from other output.
+	hidesReasoning bool
 
 	// ready and asksPermission are text on its screen.
 	ready, asksPermission string
+	// asksTrust is shown before it first works in a folder.
+	asksTrust string
 	// planMode is shown by an agent that asks questions only in that mode.
 	planMode   string
 	newSession string

@@ -23,7 +23,7 @@ import (
 func (v *inventor) remember() {
 	v.past(3, 20)
 	v.m.amp("search", needle)
-	v.m.deleteAgentsFiles()
+	v.m.remove(".claude", ".codex")
 }
 
 func (m *machine) doctorSays(why string) bool {

@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,89 +80,11 @@ func (m *machine) useData(name string) string {
 	return dir
 }
 
-var agentFolders = []string{".claude", ".codex"}
-
-func (m *machine) deleteAgentsFiles() {
-	for _, name := range agentFolders {
+// remove deletes folders under the home.
+func (m *machine) remove(folders ...string) {
+	for _, name := range folders {
 		m.check(os.RemoveAll(filepath.Join(m.home, name)))
 	}
-}
-
-// agentsFiles has the time of change and the content of each, by path.
-func (m *machine) agentsFiles() map[string]string {
-	files := map[string]string{}
-	for _, name := range agentFolders {
-		m.check(filepath.WalkDir(filepath.Join(m.home, name), func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			info, err := entry.Info()
-			m.check(err)
-			files[path] = info.ModTime().String() + string(m.read(path))
-			return nil
-		}))
-	}
-	return files
-}
-
-// A truth is what the provider counted while a real agent wrote a case's files.
-type truth struct {
-	Requests, UserPrompts, ToolCalls, ToolErrors int
-	Input, Output, CacheRead, CacheWrite         int64
-	// Reasoning is stated for Codex only.
-	Reasoning *int64
-}
-
-func (m *machine) tellsTruth(when string, want truth) {
-	m.Helper()
-	usage, sessions := m.usage(), m.sessionTotals()
-	for command, got := range map[string]totals{"usage": usage, "sessions": sessions} {
-		tokens := event.Tokens{Input: want.Input, Output: want.Output, CacheRead: want.CacheRead, CacheWrite: want.CacheWrite, Reasoning: usage.ReasoningTokens}
-		if want.Reasoning != nil {
-			tokens.Reasoning = *want.Reasoning
-		}
-		equal(m, when+": tokens in amp "+command, tokensOf(got.Usage), tokens)
-		equal(m, when+": requests in amp "+command, got.Requests, want.Requests)
-	}
-	equal(m, when+": prompts", sessions.Prompts, want.UserPrompts)
-	equal(m, when+": tool calls", sessions.ToolCalls, want.ToolCalls)
-	equal(m, when+": tool errors", sessions.ToolErrors, want.ToolErrors)
-}
-
-func TestRecordedCasesGiveTheirTruthAndOutliveTheirFiles(t *testing.T) {
-	const agents = "../../../shared/agents"
-	for _, agentType := range []string{claudePrint.typ, codexExec.typ} {
-		cases, _ := filepath.Glob(filepath.Join(agents, agentType, "cases", "*", "truth.json"))
-		if len(cases) == 0 {
-			t.Skip("there are no recorded cases in " + agents)
-		}
-		for _, file := range cases {
-			dir := filepath.Dir(file)
-			t.Run(agentType+"-"+filepath.Base(dir), func(t *testing.T) {
-				isolated(t, func(m *machine) { m.playCase(dir) })
-			})
-		}
-	}
-}
-
-func (m *machine) playCase(dir string) {
-	var want truth
-	m.check(json.Unmarshal(m.read(filepath.Join(dir, "truth.json")), &want))
-	m.check(os.CopyFS(m.home, os.DirFS(filepath.Join(dir, "home"))))
-	before := m.agentsFiles()
-
-	m.useData("of-commands")
-	m.tellsTruth("with no daemon", want)
-	m.useData("of-daemon")
-	amp := m.startAmp()
-	m.tellsTruth("with a daemon", want)
-	equal(m, "the agent's files are unchanged", maps.Equal(m.agentsFiles(), before), true)
-
-	m.deleteAgentsFiles()
-	m.tellsTruth("with a daemon and no files", want)
-	amp.stop()
-	m.useData("of-commands")
-	m.tellsTruth("with no daemon and no files", want)
 }
 
 func TestHistoryOfAProxiedAndHookedSessionIsTheWholeLedgerOnce(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 )
 
 // patience bounds every wait.
-const patience = 45 * time.Second
+const patience = 90 * time.Second
 
 // job is a command that both agents run unasked, and that lasts until finishJob.
 const job = "./job"

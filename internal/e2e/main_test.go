@@ -40,7 +40,7 @@ func runSuite(m *testing.M) error {
 		m.Run()
 		return nil
 	}
-	for _, program := range []string{"claude", "codex", "tmux"} {
+	for _, program := range []string{"claude", "codex", "gemini", "kimi", "opencode", "opencode2", "tmux"} {
 		if _, err := exec.LookPath(program); err != nil {
 			return fmt.Errorf("%w; see docs/testing.md", err)
 		}

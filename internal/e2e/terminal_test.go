@@ -28,6 +28,9 @@ func (m *machine) open(a agent) *terminal {
 	t.pid, err = strconv.Atoi(pid)
 	m.check(err)
 	m.evidence = append(m.evidence, func() string { return "screen of " + a.name + ", pid " + pid + ":\n" + t.screen() })
+	if a.asksTrust != "" {
+		t.answer(a.asksTrust, "Enter")
+	}
 	t.shows(a.ready)
 	return t
 }
@@ -50,7 +53,7 @@ func (t *terminal) shows(text string) {
 	t.m.until(strconv.Quote(text)+" on the screen", func() bool { return t.showing(text) })
 }
 
-// press sends key until it has had its effect: both agents drop a key that
+// press sends key until it has had its effect: agents drop a key that
 // comes during start-up, right after other keys, or as a dialog opens.
 func (t *terminal) press(key, effect string, done func() bool) {
 	t.m.Helper()

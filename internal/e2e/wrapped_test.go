@@ -51,6 +51,7 @@ func inBothModes(agents ...agent) []agent {
 // useVendorEndpoints takes the base URLs away from the agents.
 func (m *machine) useVendorEndpoints() {
 	m.check(os.Unsetenv("ANTHROPIC_BASE_URL"))
+	m.check(os.Unsetenv("GOOGLE_GEMINI_BASE_URL"))
 	m.setUpCodex("")
 }
 
