@@ -40,6 +40,19 @@ func TestTranscriptGivesRequestsWithUnknownTokens(t *testing.T) {
 	}
 }
 
+func TestFolderNameIsTurnedBackIntoEachPathThatFits(t *testing.T) {
+	root := t.TempDir()
+	for _, folder := range []string{"src/my_app", "src/my", "a/b", "a-b"} {
+		must(t, os.MkdirAll(filepath.Join(root, folder), 0o700))
+	}
+	if got := foldersSpelt(root, []string{"src", "my", "app"}); !slices.Equal(got, []string{filepath.Join(root, "src", "my_app")}) {
+		t.Errorf("src-my-app gives %q", got)
+	}
+	if got := foldersSpelt(root, []string{"a", "b"}); len(got) != 2 {
+		t.Errorf("a-b gives %q, want both folders", got)
+	}
+}
+
 func TestPromptNamesItsMinuteInAnyZone(t *testing.T) {
 	for zone, want := range map[string]string{"": "21:05", "+8": "13:05", "+5:30": "15:35", "-3:30": "00:35", "-08:00": "05:05"} {
 		if at, ok := parseStamp("Monday, Mar 2, 2026, 9:05 PM (UTC" + zone + ")"); !ok || at.Format("15:04") != want {

@@ -112,8 +112,7 @@ func isTranscript(path string) bool {
 	return strings.HasSuffix(path, transcriptSuffix) && filepath.Base(placeOf(path).folder) == transcriptsName
 }
 
-// describe gives what the CLI keeps beside a transcript. The folder's own name
-// cannot be turned back into a path.
+// describe gives what the CLI keeps beside a transcript.
 func (p place) describe() *event.SessionInfo {
 	project := filepath.Dir(p.folder)
 	info := &event.SessionInfo{Project: readSidecar(filepath.Join(project, ".workspace-trusted")).Get("workspacePath").Str}
@@ -125,7 +124,40 @@ func (p place) describe() *event.SessionInfo {
 			break
 		}
 	}
+	if info.Project == "" {
+		info.Project = projectOf(filepath.Base(project))
+	}
 	return info
+}
+
+// projectOf turns a folder's name back into a path, if exactly one folder fits it.
+func projectOf(slug string) string {
+	root, words := "/", strings.FieldsFunc(slug, func(r rune) bool { return r == '-' })
+	if len(words) > 1 && filepath.VolumeName(words[0]+":") != "" {
+		root, words = words[0]+`:\`, words[1:]
+	}
+	if found := foldersSpelt(root, words); len(found) == 1 && len(words) > 0 {
+		return found[0]
+	}
+	return ""
+}
+
+func foldersSpelt(parent string, words []string) (found []string) {
+	if len(words) == 0 {
+		return []string{parent}
+	}
+	for n := 1; n <= len(words); n++ {
+		var names []string
+		for _, separator := range []string{"-", "_", ".", " "} {
+			names = append(names, strings.Join(words[:n], separator))
+		}
+		for _, name := range slices.Compact(names) {
+			if info, err := os.Stat(filepath.Join(parent, name)); err == nil && info.IsDir() {
+				found = append(found, foldersSpelt(filepath.Join(parent, name), words[n:])...)
+			}
+		}
+	}
+	return found
 }
 
 // readSidecar gives nothing for a file that is missing or cannot be read.
