@@ -16,9 +16,10 @@ func (p *parser) modelCall(responseID gjson.Result, call event.ModelCall) *event
 	call.Model = cmp.Or(call.Model, p.Info.Model)
 	r := p.emit(event.KindModelCall, cmp.Or(own(responseID), p.line.id))
 	r.Call, r.End, r.Outcome = &call, p.line.at, event.Succeeded
-	if call.Purpose == "" {
+	switch call.Purpose {
+	case "":
 		p.actor().Call = r.ID
-	} else if call.Purpose == event.NoteCompaction {
+	case event.NoteCompaction:
 		p.CompactionCounted = true
 	}
 	return r

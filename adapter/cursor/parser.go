@@ -141,10 +141,10 @@ func parseStamp(stamp string) (time.Time, bool) {
 	if err != nil {
 		return time.Time{}, false
 	}
-	var hours, minutes time.Duration
+	var hours, minutes int
 	_, _ = fmt.Sscanf(zone, "%d:%d", &hours, &minutes) // Either may be missing.
 	if strings.HasPrefix(zone, "-") {
 		minutes = -minutes
 	}
-	return at.Add(-hours*time.Hour - minutes*time.Minute), true
+	return at.Add(-time.Duration(hours*60+minutes) * time.Minute), true
 }
