@@ -37,8 +37,11 @@ const (
 type table struct {
 	kernel kernel
 
-	mu       sync.Mutex
-	entries  map[int]*entry
+	mu      sync.Mutex
+	entries map[int]*entry
+	// byName lists the entries' PIDs, and some that have left. It is nil once a
+	// process has come or changed its name.
+	byName   map[string][]int
 	scans    int
 	listedAt time.Time
 	sweptAt  time.Time
@@ -123,6 +126,9 @@ func (t *table) read(pid int, anew bool) *entry {
 	if e.details == nil {
 		e.details = sync.OnceValue(func() details { return t.kernel.details(pid) })
 	}
+	if old == nil || old.Name != e.Name {
+		t.byName = nil
+	}
 	e.young = time.Since(e.StartedAt).Abs() < youth
 	t.entries[pid] = e
 	return e
@@ -183,23 +189,40 @@ func (t *table) Named(names ...string) []adapter.Process {
 }
 
 func (t *table) candidates(names []string) []*entry {
-	fits := func(e *entry) bool {
-		if len(e.Name) < nameLimit {
-			return !e.gone && slices.Contains(names, e.Name)
+	fits := func(short string) bool {
+		if len(short) < nameLimit {
+			return slices.Contains(names, short)
 		}
-		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name+".exe", e.Name) })
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name+".exe", short) })
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var found []*entry
-	for pid, e := range t.entries {
-		if fits(e) {
-			if e = t.current(pid); fits(e) && !e.cloned {
+	for name, pids := range t.index() {
+		if !fits(name) {
+			continue
+		}
+		for _, pid := range pids {
+			if t.entries[pid] == nil {
+				continue
+			}
+			if e := t.current(pid); !e.gone && !e.cloned && fits(e.Name) {
 				found = append(found, e)
 			}
 		}
 	}
 	return found
+}
+
+// index returns byName, which all adapters' questions share.
+func (t *table) index() map[string][]int {
+	if t.byName == nil {
+		t.byName = map[string][]int{}
+		for pid, e := range t.entries {
+			t.byName[e.Name] = append(t.byName[e.Name], pid)
+		}
+	}
+	return t.byName
 }
 
 // Children implements [adapter.ProcessTable].
@@ -229,7 +252,8 @@ func (t *table) childEntries(pid int) []*entry {
 // Find implements [adapter.ProcessTable].
 func (t *table) Find(pid int) (adapter.Process, bool) {
 	t.mu.Lock()
-	e := t.read(pid, true)
+	known := t.entries[pid]
+	e := t.read(pid, known == nil || known.young)
 	if e != nil && e.gone {
 		// Kept, it would hide the next process to get this PID.
 		delete(t.entries, pid)
