@@ -90,7 +90,7 @@ func (*toy) CaughtUp()                     {}
 func (a *toy) Skip(path string, err error) { a.Errorf("skipped %s: %v", path, err) }
 
 func (a *toy) start(pid int) {
-	a.machine.Spawn(adapter.Process{PID: pid, Name: "toy", StartedAt: time.Now()}, "/work")
+	a.machine.Spawn(adapter.Process{PID: pid, Name: "toy", Args: []string{"toy"}, StartedAt: time.Now()}, "/work")
 }
 
 func (a *toy) write(id string, records ...event.Record) {
@@ -271,6 +271,8 @@ func TestWaitIsGuessedFromAnOpenCall(t *testing.T) {
 			time.Sleep(time.Minute)
 			a.write("a", event.Record{Kind: event.KindToolCall, ID: "c", Name: c.tool, Start: time.Now()})
 			a.machine.Spawn(adapter.Process{PPID: 1, Name: "sh", Args: []string{"sh", "-c", "'/my bin/amp' hook toy"}}, "")
+			parent, _ := a.machine.Find(1)
+			a.machine.Spawn(adapter.Process{PPID: 1, Name: "fork", Args: parent.Args}, "")
 			defer a.watch()()
 			defer time.AfterFunc(c.childAfter, func() { a.machine.Spawn(adapter.Process{PPID: 1, Name: "sh"}, "") }).Stop()
 			time.Sleep(time.Minute)

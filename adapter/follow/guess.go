@@ -120,8 +120,22 @@ func (w *watcher) guess(now time.Time) (again time.Duration) {
 func (w *watcher) startedCommand(c *openCall) bool {
 	p := w.target.process
 	return slices.ContainsFunc(w.instance.table.Children(cmp.Or(p.ToolParent, p.PID)), func(child adapter.Process) bool {
-		return !child.StartedAt.Before(c.start.Add(-StartError)) && !isBridge(child)
+		if child.StartedAt.Before(c.start.Add(-StartError)) || isBridge(child) {
+			return false
+		}
+		if len(child.Args) == 0 { // It may be a hook that has just exited.
+			_, running := w.instance.table.Find(child.PID)
+			return running
+		}
+		return !isUnstarted(w.instance.table, child)
 	})
+}
+
+// isUnstarted reports whether a fork still bears its parent's arguments, and so
+// may yet become a hook.
+func isUnstarted(table adapter.ProcessTable, p adapter.Process) bool {
+	parent, _ := table.Find(p.PPID)
+	return slices.Equal(p.Args, parent.Args)
 }
 
 // isBridge reports whether a process is amp hook, or the shell that runs it.
