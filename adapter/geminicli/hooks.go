@@ -19,6 +19,7 @@ func (*Adapter) HookSettings(host adapter.Host) adapter.HookSettings {
 }
 
 // ReadHook implements [adapter.HookReader]. A subagent's hooks look like its parent's.
+// AfterAgent takes no hint, since the session's file would then repeat the prompt.
 func (*Adapter) ReadHook(payload []byte) adapter.Hook {
 	p := hookformat.Parse(payload)
 	p["last_assistant_message"] = p["prompt_response"]
@@ -39,8 +40,6 @@ func (*Adapter) ReadHook(payload []byte) adapter.Hook {
 		h.Step = adapter.HookStep{Waits: true}
 	case "AfterTool":
 		h.Step, h.Answered = adapter.HookStep{Waits: true, TakesHint: true}, true
-	case "AfterAgent":
-		h.Step = adapter.HookStep{TakesHint: true, Last: true}
 	}
 	return h
 }

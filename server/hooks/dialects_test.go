@@ -139,7 +139,8 @@ func (g *hinter) Admit(_ context.Context, p adapter.Passage) (adapter.Admission,
 func TestHintHasTheFormThatItsAgentObeys(t *testing.T) {
 	for _, c := range []struct{ path, event, want string }{
 		{geminiHooks, "AfterTool", `"hookSpecificOutput":{"hookEventName":"AfterTool","additionalContext":"hi"}}`},
-		{geminiHooks, "AfterAgent", `"decision":"block","reason":"hi"}`},
+		{geminiHooks, "AfterAgent", `"gemini-cli-s"}`},
+		{qwenHooks, "Stop", `"decision":"block","reason":"hi"}`},
 		{qwenHooks, "UserPromptSubmit", `"hookSpecificOutput":{"hookEventName":"UserPromptSubmit","additionalContext":"hi"}}`},
 		{copilotHooks, "PostToolUse", `"copilot-cli-s","additionalContext":"hi"}`},
 	} {
