@@ -3,7 +3,6 @@ package pi
 
 import (
 	"cmp"
-	"context"
 	"path/filepath"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
@@ -22,12 +21,14 @@ type Options struct {
 // An Adapter finds and follows the agent's sessions.
 type Adapter struct {
 	*follow.Follower
+	finder  *agent
 	options Options
 }
 
 // New returns an adapter that has looked at nothing yet.
 func New(options Options) *Adapter {
-	return &Adapter{Follower: follow.New(agent{}), options: options}
+	finder := &agent{configured: options.Roots}
+	return &Adapter{Follower: follow.New(finder), finder: finder, options: options}
 }
 
 // Identity names the agent.
@@ -37,13 +38,3 @@ func (*Adapter) Identity() adapter.Identity { return adapter.Identity{Type: Type
 func home(host adapter.Host) string {
 	return cmp.Or(host.Getenv("PI_CODING_AGENT_DIR"), filepath.Join(host.Home, ".pi", "agent"))
 }
-
-type agent struct{}
-
-func (agent) Processes(adapter.Host) []follow.Process { return nil }
-
-func (agent) Sessions(context.Context, adapter.Host, follow.Process) ([]follow.Session, error) {
-	return nil, nil
-}
-
-func (agent) Open(follow.Session) follow.Reader { return nil }

@@ -1,0 +1,133 @@
+package pi
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agent-monitor-proxy/amp/adapter/tail"
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/toolinput"
+)
+
+// A parser reads one session file.
+type parser struct {
+	Session, Origin string
+	// Created divides a fork's own entries from its copies, which keep their times.
+	Created time.Time
+	// Failed is set after an error, which pi may follow with another try.
+	Failed bool
+
+	at      time.Time
+	records []event.Record
+}
+
+func newParser(path string) tail.Parser { return &parser{Session: sessionOf(path)} }
+
+func sessionOf(path string) string {
+	return strings.TrimSuffix(path[strings.LastIndexAny(path, `_/\`)+1:], ".jsonl")
+}
+
+func field(r gjson.Result, path string) string { return strings.Clone(r.Get(path).Str) }
+
+func words(message gjson.Result) string {
+	texts := []string{message.Get("content").Str}
+	for _, text := range message.Get("content.#.text").Array() {
+		texts = append(texts, text.Str)
+	}
+	return strings.Clone(strings.TrimPrefix(strings.Join(texts, "\n"), "\n"))
+}
+
+func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, error) {
+	if !gjson.ValidBytes(line) {
+		return records, errors.New("the line is not JSON")
+	}
+	entry := gjson.ParseBytes(line)
+	p.at, p.records = entry.Get("timestamp").Time(), records
+	id, m := cmp.Or(field(entry, "id"), field(entry, "timestamp")), entry.Get("message")
+	switch cmp.Or(m.Get("role").Str, entry.Get("type").Str) {
+	case "session":
+		p.Session, p.Origin, p.Created = id, sessionOf(field(entry, "parentSession")), p.at
+		p.add(event.Record{Kind: event.KindSession, Info: &event.SessionInfo{Project: field(entry, "cwd"), ForkedFrom: p.Origin}})
+	case "model_change", "session_info":
+		p.add(event.Record{Kind: event.KindSession, Info: &event.SessionInfo{Model: field(entry, "modelId"), Title: field(entry, "name")}})
+	case "compaction":
+		p.add(event.Record{Kind: event.KindNote, ID: id, Name: event.NoteCompaction})
+	case "user":
+		p.Failed = false
+		p.add(event.Record{Kind: event.KindPrompt, ID: id, Text: words(m)})
+	case "assistant":
+		p.assistant(id, m)
+	case "toolResult":
+		p.result(m)
+	}
+	return p.records, nil
+}
+
+func (p *parser) add(r event.Record) {
+	r.Session, r.Source = event.Session{Agent: Type, ID: p.Session}, event.SourceFile
+	if p.Origin != "" && p.at.Before(p.Created) {
+		if r.Kind != event.KindModelCall {
+			return // Only a model call finds its maker, through any number of forks.
+		}
+		r.Copied, r.Session.ID = true, p.Origin
+	}
+	if r.End.IsZero() {
+		r.Start = p.at
+	}
+	p.records = append(p.records, r)
+}
+
+func (p *parser) assistant(id string, m gjson.Result) {
+	stop := m.Get("stopReason").Str
+	outcome := map[string]event.Outcome{"aborted": event.Interrupted, "error": event.Failed}[stop]
+	if p.Failed {
+		p.add(event.Record{Kind: event.KindStatus, Status: &event.Status{State: event.Thinking}})
+	}
+	p.Failed = outcome == event.Failed
+	count := func(name string) int64 { return max(0, m.Get("usage."+name).Int()) }
+	used := event.Tokens{Input: count("input"), Output: count("output"), CacheRead: count("cacheRead"), CacheWrite: count("cacheWrite")}
+	response := field(m, "responseId")
+	call := &event.ModelCall{Provider: field(m, "provider"), Model: cmp.Or(field(m, "responseModel"), field(m, "model")), LocalID: response == ""}
+	response = cmp.Or(response, "pi:"+id+":"+m.Get("timestamp").Raw)
+	if used.Total() > 0 {
+		call.Tokens = &used
+	}
+	if outcome == "" || call.Tokens != nil {
+		p.add(event.Record{Kind: event.KindModelCall, ID: response, Start: p.at, End: p.at, Call: call})
+	}
+	if text := words(m); text != "" {
+		p.add(event.Record{Kind: event.KindReply, ID: id, Parent: response, Text: text})
+	}
+	calls := m.Get(`content.#(type=="toolCall")#`).Array()
+	if outcome != "" || len(calls) == 0 { // The calls of a broken reply never run.
+		p.add(event.Record{Kind: event.KindTurnEnd, ID: id, Outcome: cmp.Or(outcome, event.Succeeded), Text: field(m, "errorMessage")})
+		return
+	}
+	for _, c := range calls {
+		input := strings.Clone(c.Get("arguments").Raw)
+		p.add(event.Record{
+			Kind: event.KindToolCall, ID: field(c, "id"), Parent: response, Name: field(c, "name"),
+			Tool: &event.ToolUse{Input: input, Summary: toolinput.Summary(input)},
+		})
+	}
+}
+
+func (p *parser) result(m gjson.Result) {
+	tool, outcome := &event.ToolUse{Output: words(m)}, event.Succeeded
+	if m.Get("isError").Bool() {
+		outcome = event.Failed
+		last := tool.Output[strings.LastIndexByte(tool.Output, '\n')+1:]
+		number, exited := strings.CutPrefix(last, "Command exited with code ")
+		if code, err := strconv.Atoi(number); exited && err == nil {
+			tool.ExitCode = &code
+		} else if last == "Command aborted" {
+			outcome = event.Interrupted
+		}
+	}
+	p.add(event.Record{Kind: event.KindToolCall, ID: field(m, "toolCallId"), End: p.at, Outcome: outcome, Tool: tool})
+}

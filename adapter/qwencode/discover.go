@@ -1,0 +1,162 @@
+package qwencode
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
+
+type agent struct {
+	configured []string
+
+	mu sync.Mutex
+	// launchers has the starts of processes that have relaunched themselves.
+	// Each outlives its worker for a moment.
+	launchers map[int]time.Time
+	// due has the chat folders of all workers, also of those not yet listed.
+	due []string
+}
+
+// RootVariables implements [adapter.Relocatable].
+func (*Adapter) RootVariables() []string { return []string{"QWEN_HOME", "QWEN_RUNTIME_DIR"} }
+
+// Folders implements [adapter.FolderNamer]. Every start locks the extension store.
+func (a *Adapter) Folders(host adapter.Host) []string {
+	a.finder.mu.Lock()
+	defer a.finder.mu.Unlock()
+	return append([]string{filepath.Join(home(host), "sessions"), filepath.Join(home(host), "extension-store")}, a.finder.due...)
+}
+
+func (a *agent) stores(host adapter.Host) []string {
+	return follow.Under(follow.Roots(host.Getenv("QWEN_RUNTIME_DIR"), append([]string{home(host)}, a.configured...)...), "projects")
+}
+
+func (a *agent) chats(host adapter.Host, folder string) []string {
+	if filepath.Separator == '\\' {
+		folder = strings.ToLower(folder)
+	}
+	return follow.Under(a.stores(host), strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '-'
+	}, folder), "chats")
+}
+
+func isTranscript(path string) bool {
+	return filepath.Ext(path) == ".jsonl" && (filepath.Base(filepath.Dir(path)) == "chats" ||
+		filepath.Base(filepath.Dir(path)) == "archive" || strings.HasPrefix(filepath.Base(path), "agent-"))
+}
+
+// Processes lists a worker once it has a PID file or a chat that no PID file
+// names. Until then it may yet prove a launcher or a subcommand.
+func (a *agent) Processes(host adapter.Host) []follow.Process {
+	all := follow.Scripts(host.Processes, func(script string) bool {
+		return strings.Contains(script, "qwen-code") && strings.HasSuffix(script, "/cli.js")
+	})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var found, unnamed []follow.Process
+	launchers := map[int]time.Time{}
+	a.due = nil
+	for _, process := range all {
+		p := a.registered(host, process)
+		if p.Session != "" {
+			found = append(found, p)
+		} else if a.launchers[p.PID].Equal(p.StartedAt) || slices.ContainsFunc(all, func(c adapter.Process) bool { return c.PPID == p.PID }) {
+			launchers[p.PID] = p.StartedAt
+		} else if p.Folder, _ = host.Processes.Cwd(p.PID); p.Folder != "" && !slices.Contains(p.Args, "serve") {
+			unnamed = append(unnamed, p)
+			a.due = append(a.due, a.chats(host, p.Folder)...)
+		}
+	}
+	a.launchers = launchers
+	for _, p := range unnamed {
+		sessions, _ := a.Sessions(context.Background(), host, p)
+		if slices.ContainsFunc(sessions, func(s follow.Session) bool {
+			return !slices.ContainsFunc(found, func(q follow.Process) bool { return q.Session == s.ID })
+		}) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// registered adds what a PID file says, unless an earlier process left it. The
+// file also holds a secret, which is not kept.
+func (a *agent) registered(host adapter.Host, p adapter.Process) follow.Process {
+	for _, path := range follow.Under(follow.Roots(home(host), a.configured...), "sessions", strconv.Itoa(p.PID)+".json") {
+		f := gjson.GetManyBytes(follow.Peek(path), "sessionId", "cwd", "procStart", "startedAt")
+		_, ticks, _ := strings.Cut(f[2].Str, ":")
+		same := ticks == "" || p.StartTicks == 0 || ticks == strconv.FormatUint(p.StartTicks, 10)
+		if same && filepath.IsLocal(f[0].Str) && !time.UnixMilli(f[3].Int()).Before(p.StartedAt.Add(-follow.StartError)) {
+			return follow.Process{Process: p, Session: f[0].Str, Folder: f[1].Str}
+		}
+	}
+	return follow.Process{Process: p}
+}
+
+func (a *agent) Sessions(_ context.Context, host adapter.Host, p follow.Process) (found []follow.Session, failures error) {
+	folders := a.chats(host, p.Folder)
+	if p.Session != "" {
+		paths := follow.Under(folders, p.Session+".jsonl")
+		for _, path := range paths {
+			if info, err := os.Stat(path); err == nil {
+				return []follow.Session{{ID: p.Session, Path: path, Modified: info.ModTime()}}, nil
+			}
+		}
+		return []follow.Session{{ID: p.Session, Path: paths[0]}}, nil
+	}
+	for _, folder := range folders {
+		entries, err := follow.Entries(folder)
+		failures = errors.Join(failures, err)
+		for _, e := range entries {
+			if id, ok := strings.CutSuffix(e.Name(), ".jsonl"); ok && !e.ModTime().Before(p.StartedAt.Add(-follow.StartError)) {
+				path := filepath.Join(folder, e.Name())
+				found = append(found, follow.Session{ID: id, Path: path, Created: gjson.GetBytes(follow.Peek(path), "timestamp").Time(), Modified: e.ModTime()})
+			}
+		}
+	}
+	return found, failures
+}
+
+func (*agent) Open(s follow.Session) follow.Reader {
+	folder := filepath.Join(s.Path, "..", "..", "subagents", s.ID)
+	return &follow.Logs{NewParser: newParser, List: func() ([]string, []string) {
+		files := []string{s.Path}
+		entries, _ := os.ReadDir(folder) // It is missing until a subagent starts.
+		for _, e := range entries {
+			if path := filepath.Join(folder, e.Name()); isTranscript(path) {
+				files = append(files, path)
+			}
+		}
+		return files, []string{folder}
+	}}
+}
+
+// Asks implements [follow.Asker]. A headless run has no PID file, and never asks.
+func (*agent) Asks(p follow.Process, call event.Record) follow.Ask {
+	switch {
+	case p.Session == "":
+	case call.Name == "ask_user_question":
+		return follow.Question
+	case follow.HasFlag(p.Args, "--yolo", "-y", "yolo") || slices.Contains(p.Args, "--approval-mode=yolo"):
+	case call.Name == "run_shell_command":
+		return follow.BeforeCommand
+	case slices.Contains([]string{"edit", "write_file", "notebook_edit", "exit_plan_mode"}, call.Name):
+		return follow.BeforeAction
+	}
+	return follow.Unasked
+}
