@@ -248,6 +248,30 @@ func TestSessionsThatCannotBeListedChangeNothingAndAreToldOf(t *testing.T) {
 	}
 }
 
+func TestCommandIsStillSeenAfterAHelperWasTakenForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newToy(t)
+		a.start(1)
+		a.write("a", event.Record{Kind: event.KindToolCall, ID: "c", Name: "shell", Start: time.Now()})
+		helper := a.machine.Spawn(adapter.Process{PPID: 1, Name: "git"}, "")
+		defer a.watch()()
+		time.Sleep(800 * time.Millisecond)
+		a.machine.Kill(helper.PID)
+		time.Sleep(time.Minute)
+		a.machine.Spawn(adapter.Process{PPID: 1, Name: "sh"}, "")
+		time.Sleep(time.Minute)
+		got := a.told(func(r event.Record) string {
+			if r.Status == nil {
+				return ""
+			}
+			return string(r.Status.State)
+		})
+		if got != "thinking thinking" {
+			t.Errorf("told %q, want work at each process and no wait", got)
+		}
+	})
+}
+
 func TestWaitIsGuessedFromAnOpenCall(t *testing.T) {
 	const never = time.Hour
 	for _, c := range []struct {
@@ -271,6 +295,7 @@ func TestWaitIsGuessedFromAnOpenCall(t *testing.T) {
 			time.Sleep(time.Minute)
 			a.write("a", event.Record{Kind: event.KindToolCall, ID: "c", Name: c.tool, Start: time.Now()})
 			a.machine.Spawn(adapter.Process{PPID: 1, Name: "sh", Args: []string{"sh", "-c", "'/my bin/amp' hook toy"}}, "")
+			a.machine.Spawn(adapter.Process{PPID: 1, Name: "amp"}, "") // on its way out
 			parent, _ := a.machine.Find(1)
 			a.machine.Spawn(adapter.Process{PPID: 1, Name: "fork", Args: parent.Args}, "")
 			defer a.watch()()

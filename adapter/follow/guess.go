@@ -59,7 +59,10 @@ type openCall struct {
 	id, subagent, name string
 	start              time.Time
 	ask                Ask
-	running            bool
+	// command is the process that is taken for its command, and running says
+	// that a second look has found that process too.
+	command int
+	running bool
 }
 
 func (w *watcher) note(r event.Record) {
@@ -100,14 +103,17 @@ func (w *watcher) guess(now time.Time) (again time.Duration) {
 		status = event.Status{State: event.Waiting, Reason: event.ReasonQuestion}
 	case silence < quiet:
 		return quiet - silence
-	case command && w.startedCommand(c):
-		c.running, status = true, event.Status{State: event.Thinking}
+	case command && w.lookForCommand(c):
+		g.told, status, again = nil, event.Status{State: event.Thinking}, lookEvery
+	case c.command != 0:
+		// What has gone may have been a helper, ahead of a wait that a hook tells.
+		return min(max(silence/20, lookEvery), time.Second)
 	case c.ask == BeforeUntoldCommand && silence < longQuiet:
 		return lookEvery
 	case command:
 		again = min(max(silence/20, lookEvery), time.Second)
 	}
-	if g.told != c || c.running {
+	if g.told != c {
 		g.told = c
 		w.out.Emit(event.Record{
 			Kind: event.KindStatus, Session: event.Session{ID: w.target.session.ID}, Subagent: c.subagent,
@@ -117,25 +123,27 @@ func (w *watcher) guess(now time.Time) (again time.Duration) {
 	return again
 }
 
-func (w *watcher) startedCommand(c *openCall) bool {
+// lookForCommand reports whether the agent has newly started a process for c.
+func (w *watcher) lookForCommand(c *openCall) bool {
 	p := w.target.process
-	return slices.ContainsFunc(w.instance.table.Children(cmp.Or(p.ToolParent, p.PID)), func(child adapter.Process) bool {
-		if child.StartedAt.Before(c.start.Add(-StartError)) || isBridge(child) {
-			return false
+	for _, child := range w.instance.table.Children(cmp.Or(p.ToolParent, p.PID)) {
+		if !child.StartedAt.Before(c.start.Add(-StartError)) && isCommand(w.instance.table, child) {
+			c.running, c.command = child.PID == c.command, child.PID
+			return !c.running
 		}
-		if len(child.Args) == 0 { // It may be a hook that has just exited.
-			_, running := w.instance.table.Find(child.PID)
-			return running
-		}
-		return !isUnstarted(w.instance.table, child)
-	})
+	}
+	return false
 }
 
-// isUnstarted reports whether a fork still bears its parent's arguments, and so
-// may yet become a hook.
-func isUnstarted(table adapter.ProcessTable, p adapter.Process) bool {
+// isCommand is false for a child that is a hook, or may be one: a fork that
+// still bears its parent's arguments, or one that exited before its own were read.
+func isCommand(table adapter.ProcessTable, p adapter.Process) bool {
+	if len(p.Args) == 0 {
+		now, running := table.Find(p.PID)
+		return running && now.Name != "amp"
+	}
 	parent, _ := table.Find(p.PPID)
-	return slices.Equal(p.Args, parent.Args)
+	return !isBridge(p) && !slices.Equal(p.Args, parent.Args)
 }
 
 // isBridge reports whether a process is amp hook, or the shell that runs it.
