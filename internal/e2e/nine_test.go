@@ -20,15 +20,15 @@ import (
 
 // A pretender is an agent that the suite does not install: a process that looks
 // like it, and a transcript of one turn. Paths are under the home. In them and
-// in the transcript, $ID, $PID, $NOW, $CWD and $SLUG stand for those of the session.
+// in the files, pretend fills in variables such as $ID.
 type pretender struct {
 	typ string
 	// script is run by Node, which takes title as its name if there is one.
 	script, title string
-	// lock is an empty file that it makes at its start.
-	lock             string
-	path, transcript string
-	used             event.Tokens
+	// marker is a file that it makes at its start, to tie its process to a session.
+	marker, markerText string
+	path, transcript   string
+	used               event.Tokens
 }
 
 var pretenders = []pretender{{
@@ -40,6 +40,7 @@ var pretenders = []pretender{{
 `,
 }, {
 	typ: "qwen-code", script: "lib/node_modules/@qwen-code/qwen-code/cli.js",
+	marker: ".qwen/sessions/$PID.json", markerText: `{"pid":$PID,"sessionId":"$ID","cwd":"$CWD","startedAt":$MILLIS}`,
 	path: ".qwen/projects/-$SLUG/chats/$ID.jsonl",
 	transcript: `{"uuid":"u1","sessionId":"$ID","timestamp":"$NOW","cwd":"$CWD","type":"user","provenance":"real_user","message":{"role":"user","parts":[{"text":"Work as qwen-code"}]}}
 {"uuid":"u2","parentUuid":"u1","sessionId":"$ID","timestamp":"$NOW","cwd":"$CWD","type":"system","subtype":"ui_telemetry","systemPayload":{"uiEvent":{"event.name":"qwen-code.api_response","event.timestamp":"$NOW","response_id":"qwen-1","model":"qwen3-coder-plus","input_token_count":310,"output_token_count":31,"total_token_count":341,"prompt_id":"$ID########0","auth_type":"openai"}}}
@@ -48,7 +49,7 @@ var pretenders = []pretender{{
 	used: event.Tokens{Input: 310, Output: 31},
 }, {
 	typ: "copilot-cli", script: "lib/node_modules/@github/copilot/index.js", title: "copilot",
-	lock: ".copilot/session-state/$ID/inuse.$PID.lock", path: ".copilot/session-state/$ID/events.jsonl",
+	marker: ".copilot/session-state/$ID/inuse.$PID.lock", path: ".copilot/session-state/$ID/events.jsonl",
 	transcript: `{"type":"session.start","id":"e1","timestamp":"$NOW","data":{"sessionId":"$ID","startTime":"$NOW","context":{"cwd":"$CWD"}}}
 {"type":"user.message","id":"e2","timestamp":"$NOW","data":{"content":"Work as copilot-cli"}}
 {"type":"assistant.turn_start","id":"e3","timestamp":"$NOW","data":{"turnId":"0"}}
@@ -80,14 +81,14 @@ func (f *feed) pretend(p pretender) {
 	fill := func(text string) string {
 		values := map[string]string{
 			"ID": fmt.Sprintf("00000000-0000-4000-8000-%012d", pid), "PID": strconv.Itoa(pid),
-			"NOW": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
+			"NOW": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), "MILLIS": fmt.Sprint(time.Now().UnixMilli()),
 			"CWD": m.project, "SLUG": regexp.MustCompile("[^A-Za-z0-9]").ReplaceAllString(m.project[1:], "-"),
 		}
 		return os.Expand(text, func(name string) string { return values[name] })
 	}
 	m.check(os.MkdirAll(filepath.Join(m.home, filepath.Dir(fill(p.path))), 0o700))
-	if p.lock != "" {
-		m.write(fill(p.lock), "")
+	if p.marker != "" {
+		m.write(fill(p.marker), fill(p.markerText))
 	}
 	f.find(agent{typ: p.typ}, pid)
 	m.write(fill(p.path), fill(p.transcript))
