@@ -48,9 +48,11 @@ func (a agent) Processes(host adapter.Host) []follow.Process {
 	all := follow.Scripts(host.Processes, func(script string) bool {
 		return path.Base(script) == "kimi" || strings.HasSuffix(script, "/kimi-code/dist/main.mjs")
 	})
-	// On macOS the title replaces the arguments alone.
-	for _, p := range host.Processes.Named(title, "kimi", "Kimi Code", "node") {
-		if p.Name != "node" || len(p.Args) > 0 && p.Args[0] == title {
+	// On macOS the title replaces the arguments alone. Elsewhere a scan can read
+	// the name before the renaming and the arguments after it.
+	runtime := []string{"node", "MainThread", "node-MainThread"}
+	for _, p := range host.Processes.Named(append(runtime, title, "kimi", "Kimi Code")...) {
+		if !slices.Contains(runtime, p.Name) || len(p.Args) > 0 && p.Args[0] == title {
 			p.Args = p.Args[min(1, len(p.Args)):]
 			all = append(all, p)
 		}

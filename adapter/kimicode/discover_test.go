@@ -31,6 +31,7 @@ func TestOnlyConversationsAreInstances(t *testing.T) {
 	want := map[int]bool{
 		spawn("node", 1, title): true, spawn("Kimi Code", 1, "Kimi Code"): true, spawn("kimi", 1, "kimi.exe", "-p", "web"): true,
 		spawn("node", 1, "node", `C:\npm\@moonshot-ai\kimi-code\dist\main.mjs`): true,
+		spawn("MainThread", 1, title):                                           true,
 	}
 	parent, server := spawn(title, 1, title), spawn(title, 1, title)
 	want[parent] = true

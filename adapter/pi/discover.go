@@ -63,7 +63,8 @@ func isTranscript(path string) bool { return filepath.Ext(path) == ".jsonl" }
 // leaves them, and with a session folder, which pi makes as it starts.
 func (a *agent) Processes(host adapter.Host) (found []follow.Process) {
 	all := follow.Scripts(host.Processes, func(script string) bool { return strings.HasSuffix(script, "/pi-coding-agent/dist/cli.js") })
-	for _, p := range host.Processes.Named("pi", "node") {
+	// A scan can read the name before the renaming and the arguments after it.
+	for _, p := range host.Processes.Named("pi", "node", "MainThread", "node-MainThread") {
 		if strings.TrimSpace(strings.Join(p.Args, "")) == "pi" {
 			all = append(all, p)
 		}
