@@ -67,6 +67,9 @@ type openCall struct {
 
 func (w *watcher) note(r event.Record) {
 	asker, ok := w.agent.(Asker)
+	if r.Kind == event.KindSession && r.Subagent != "" {
+		w.launched(r)
+	}
 	if !ok || r.Kind == event.KindSession {
 		return
 	}
@@ -86,6 +89,20 @@ func (w *watcher) note(r event.Record) {
 			g.open = append(g.open, &openCall{id: r.ID, subagent: r.Subagent, name: r.Name, start: r.Start, ask: ask})
 		}
 	}
+}
+
+// launched closes the call that started a subagent, which has thus been allowed.
+func (w *watcher) launched(subagent event.Record) {
+	g := &w.guesser
+	n := slices.IndexFunc(g.open, func(c *openCall) bool { return c.id == subagent.Parent })
+	if n < 0 {
+		return
+	}
+	w.out.Emit(event.Record{
+		Kind: event.KindStatus, Session: event.Session{ID: w.target.session.ID}, Subagent: g.open[n].subagent,
+		Source: event.SourceFile, Start: time.Now(), Status: &event.Status{State: event.Thinking},
+	})
+	g.open = slices.Delete(g.open, n, n+1)
 }
 
 // guess tells whether the oldest open call waits, and returns when to look again.
