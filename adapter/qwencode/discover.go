@@ -1,6 +1,7 @@
 package qwencode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -15,7 +16,6 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/follow"
-	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 type agent struct {
@@ -27,6 +27,8 @@ type agent struct {
 	launchers map[int]time.Time
 	// due has the chat folders of all workers, also of those not yet listed.
 	due []string
+	// host is that of the latest scan.
+	host adapter.Host
 }
 
 // RootVariables implements [adapter.Relocatable].
@@ -39,15 +41,17 @@ func (a *Adapter) Folders(host adapter.Host) []string {
 	return append([]string{filepath.Join(home(host), "sessions"), filepath.Join(home(host), "extension-store")}, a.finder.due...)
 }
 
-func (a *agent) stores(host adapter.Host) []string {
-	return follow.Under(follow.Roots(host.Getenv("QWEN_RUNTIME_DIR"), append([]string{home(host)}, a.configured...)...), "projects")
+// stores lists where chats are kept, with what a project's settings add if one is given.
+func (a *agent) stores(host adapter.Host, project string) []string {
+	moved := cmp.Or(host.Getenv("QWEN_RUNTIME_DIR"), setting(host, project, "advanced.runtimeOutputDir").Str)
+	return follow.Under(follow.Roots(follow.Resolve(moved, host.Home, project), append([]string{home(host)}, a.configured...)...), "projects")
 }
 
 func (a *agent) chats(host adapter.Host, folder string) []string {
 	if filepath.Separator == '\\' {
 		folder = strings.ToLower(folder)
 	}
-	return follow.Under(a.stores(host), strings.Map(func(r rune) rune {
+	return follow.Under(a.stores(host, folder), strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
 			return r
 		}
@@ -60,24 +64,36 @@ func isTranscript(path string) bool {
 		filepath.Base(filepath.Dir(path)) == "archive" || strings.HasPrefix(filepath.Base(path), "agent-"))
 }
 
+// isProgram knows the command itself, which is all that older releases show, and
+// the scripts that it leads to.
+func isProgram(script string) bool {
+	name := filepath.Base(script)
+	return name == "qwen" || strings.Contains(script, "qwen-code") && slices.Contains([]string{"cli.js", "cli-entry.js", "index.js"}, name) &&
+		!strings.Contains(script[strings.LastIndex(script, "qwen-code"):], "node_modules")
+}
+
+// isErrand reports whether arguments start no conversation.
+func isErrand(args []string) bool {
+	return follow.HasFlag(args, "--version", "-v", "--help", "-h") ||
+		len(args) > 0 && slices.Contains([]string{"serve", "mcp", "extensions", "auth", "board", "channel", "hooks", "sessions", "update"}, args[0])
+}
+
 // Processes lists a worker once it has a PID file or a chat that no PID file
 // names. Until then it may yet prove a launcher or a subcommand.
 func (a *agent) Processes(host adapter.Host) []follow.Process {
-	all := follow.Scripts(host.Processes, func(script string) bool {
-		return strings.Contains(script, "qwen-code") && strings.HasSuffix(script, "/cli.js")
-	})
+	all := follow.Scripts(host.Processes, isProgram)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	var found, unnamed []follow.Process
 	launchers := map[int]time.Time{}
-	a.due = nil
+	a.due, a.host = nil, host
 	for _, process := range all {
 		p := a.registered(host, process)
 		if p.Session != "" {
 			found = append(found, p)
 		} else if a.launchers[p.PID].Equal(p.StartedAt) || slices.ContainsFunc(all, func(c adapter.Process) bool { return c.PPID == p.PID }) {
 			launchers[p.PID] = p.StartedAt
-		} else if p.Folder, _ = host.Processes.Cwd(p.PID); p.Folder != "" && !slices.Contains(p.Args, "serve") {
+		} else if p.Folder, _ = host.Processes.Cwd(p.PID); p.Folder != "" && !isErrand(p.Args) {
 			unnamed = append(unnamed, p)
 			a.due = append(a.due, a.chats(host, p.Folder)...)
 		}
@@ -144,19 +160,4 @@ func (*agent) Open(s follow.Session) follow.Reader {
 		}
 		return files, []string{folder}
 	}}
-}
-
-// Asks implements [follow.Asker]. A headless run has no PID file, and never asks.
-func (*agent) Asks(p follow.Process, call event.Record) follow.Ask {
-	switch {
-	case p.Session == "":
-	case call.Name == "ask_user_question":
-		return follow.Question
-	case follow.HasFlag(p.Args, "--yolo", "-y", "yolo") || slices.Contains(p.Args, "--approval-mode=yolo"):
-	case call.Name == "run_shell_command":
-		return follow.BeforeCommand
-	case slices.Contains([]string{"edit", "write_file", "notebook_edit", "exit_plan_mode"}, call.Name):
-		return follow.BeforeAction
-	}
-	return follow.Unasked
 }

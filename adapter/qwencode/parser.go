@@ -239,7 +239,8 @@ func modelCall(e gjson.Result, lineID string, end time.Time) event.Record {
 	case "anthropic":
 		call.Provider = "anthropic"
 	}
-	if used.Reasoning = min(count("thoughts"), used.Output); used.Total() > 0 {
+	used.Reasoning = min(count("thoughts"), used.Output)
+	if used.Total() > 0 && follow.Counted(e, "input_token_count", "output_token_count", "cached_content_token_count") {
 		call.Tokens = &used
 	}
 	// subagent_id is no guide: it leaks into the root's reply to a background subagent.
