@@ -10,7 +10,7 @@ import (
 
 // Transcripts implements [adapter.Archive].
 func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter.Transcript, error) {
-	return follow.Transcripts(ctx, a.finder.stores(host), isTranscript)
+	return follow.Transcripts(ctx, a.finder.stores(host, ""), isTranscript)
 }
 
 // Read implements [adapter.Archive].
@@ -19,9 +19,9 @@ func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out ad
 }
 
 // ParserVersion implements [adapter.Archive].
-func (*Adapter) ParserVersion() int { return 1 }
+func (*Adapter) ParserVersion() int { return 2 }
 
 // Diagnose implements [adapter.Diagnoser].
 func (a *Adapter) Diagnose(_ context.Context, host adapter.Host) []adapter.Finding {
-	return a.Findings(a.finder.stores(host))
+	return a.Findings(a.finder.stores(host, ""))
 }

@@ -24,23 +24,22 @@ func (*Adapter) RootVariables() []string {
 
 // Folders implements [adapter.FolderNamer].
 func (a *Adapter) Folders(host adapter.Host) []string {
-	folders := append(a.finder.stores(host), home(host))
+	folders := append(a.finder.stores(host, ""), home(host))
 	for _, p := range a.Running() {
 		folders = append(folders, a.finder.folders(host, p.Folder)...)
 	}
 	return folders
 }
 
-// stores lists where sessions are kept, pi's own folder first.
-func (a *agent) stores(host adapter.Host) []string {
-	moved := cmp.Or(host.Getenv("PI_CODING_AGENT_SESSION_DIR"), gjson.GetBytes(follow.Peek(filepath.Join(home(host), "settings.json")), "sessionDir").Str)
-	if rest, ok := strings.CutPrefix(moved, "~/"); ok {
-		moved = filepath.Join(host.Home, rest)
+// stores lists where sessions are kept, pi's own folder first, with what a
+// project's settings add if one is given.
+func (a *agent) stores(host adapter.Host, project string) []string {
+	settings := []string{filepath.Join(home(host), "settings.json")}
+	if project != "" {
+		settings = slices.Insert(settings, 0, filepath.Join(project, ".pi", "settings.json"))
 	}
-	var stores []string
-	if filepath.IsAbs(moved) {
-		stores = append(stores, moved)
-	}
+	moved := cmp.Or(host.Getenv("PI_CODING_AGENT_SESSION_DIR"), follow.Setting("sessionDir", settings...).Str)
+	stores := []string{follow.Resolve(moved, host.Home, project)}
 	for _, root := range a.configured {
 		if _, err := os.Stat(filepath.Join(root, "sessions")); err == nil {
 			root = filepath.Join(root, "sessions")
@@ -52,7 +51,7 @@ func (a *agent) stores(host adapter.Host) []string {
 
 // folders lists where a project's sessions may be. A moved store is flat.
 func (a *agent) folders(host adapter.Host, project string) []string {
-	stores := a.stores(host)
+	stores := a.stores(host, project)
 	name := strings.NewReplacer("/", "-", `\`, "-", ":", "-").Replace(strings.TrimPrefix(project, "/"))
 	return append(follow.Under(stores, "--"+name+"--"), stores[1:]...)
 }
@@ -63,6 +62,7 @@ func isTranscript(path string) bool { return filepath.Ext(path) == ".jsonl" }
 // leaves them, and with a session folder, which pi makes as it starts.
 func (a *agent) Processes(host adapter.Host) (found []follow.Process) {
 	all := follow.Scripts(host.Processes, func(script string) bool { return strings.HasSuffix(script, "/pi-coding-agent/dist/cli.js") })
+	all = slices.DeleteFunc(all, func(p adapter.Process) bool { return isErrand(p.Args) })
 	// A scan can read the name before the renaming and the arguments after it.
 	for _, p := range host.Processes.Named("pi", "node", "MainThread", "node-MainThread") {
 		if strings.TrimSpace(strings.Join(p.Args, "")) == "pi" {
@@ -94,5 +94,5 @@ func (a *agent) Sessions(_ context.Context, host adapter.Host, p follow.Process)
 }
 
 func (*agent) Open(s follow.Session) follow.Reader {
-	return &follow.Logs{NewParser: newParser, List: func() ([]string, []string) { return []string{s.Path}, nil }}
+	return reader{&follow.Logs{NewParser: newParser, List: func() ([]string, []string) { return []string{s.Path}, nil }}, s.Path}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
@@ -21,9 +22,13 @@ type parser struct {
 	Created time.Time
 	// Failed is set after an error, which pi may follow with another try.
 	Failed bool
+	// Retries counts the errors in a row that pi answers with another try.
+	Retries int
 
-	at      time.Time
-	records []event.Record
+	// unretried is the end of the turn, should the try that is due not come.
+	unretried *event.Record
+	at        time.Time
+	records   []event.Record
 }
 
 func newParser(path string) tail.Parser { return &parser{Session: sessionOf(path)} }
@@ -58,7 +63,7 @@ func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, err
 	case "compaction":
 		p.add(event.Record{Kind: event.KindNote, ID: id, Name: event.NoteCompaction})
 	case "user":
-		p.Failed = false
+		p.Failed, p.Retries, p.unretried = false, 0, nil
 		p.add(event.Record{Kind: event.KindPrompt, ID: id, Text: words(m)})
 	case "assistant":
 		p.assistant(id, m)
@@ -68,9 +73,11 @@ func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, err
 	return p.records, nil
 }
 
+func (p *parser) copying() bool { return p.Origin != "" && p.at.Before(p.Created) }
+
 func (p *parser) add(r event.Record) {
 	r.Session, r.Source = event.Session{Agent: Type, ID: p.Session}, event.SourceFile
-	if p.Origin != "" && p.at.Before(p.Created) {
+	if p.copying() {
 		if r.Kind != event.KindModelCall {
 			return // Only a model call finds its maker, through any number of forks.
 		}
@@ -94,7 +101,7 @@ func (p *parser) assistant(id string, m gjson.Result) {
 	response := field(m, "responseId")
 	call := &event.ModelCall{Provider: field(m, "provider"), Model: cmp.Or(field(m, "responseModel"), field(m, "model")), LocalID: response == ""}
 	response = cmp.Or(response, "pi:"+id+":"+m.Get("timestamp").Raw)
-	if used.Total() > 0 {
+	if used.Total() > 0 && follow.Counted(m.Get("usage"), "input", "output", "cacheRead", "cacheWrite") {
 		call.Tokens = &used
 	}
 	if outcome == "" || call.Tokens != nil {
@@ -103,9 +110,19 @@ func (p *parser) assistant(id string, m gjson.Result) {
 	if text := words(m); text != "" {
 		p.add(event.Record{Kind: event.KindReply, ID: id, Parent: response, Text: text})
 	}
+	failure := field(m, "errorMessage")
+	if p.Failed && p.Retries < maxRetries && isPassing(failure) {
+		p.Retries++
+		p.add(event.Record{Kind: event.KindNote, ID: id, Name: event.NoteError, Text: failure})
+		if !p.copying() {
+			p.unretried = &event.Record{Kind: event.KindTurnEnd, ID: id, Start: p.at, Outcome: event.Failed, Text: failure}
+		}
+		return
+	}
+	p.Retries, p.unretried = 0, nil
 	calls := m.Get(`content.#(type=="toolCall")#`).Array()
 	if outcome != "" || len(calls) == 0 { // The calls of a broken reply never run.
-		p.add(event.Record{Kind: event.KindTurnEnd, ID: id, Outcome: cmp.Or(outcome, event.Succeeded), Text: field(m, "errorMessage")})
+		p.add(event.Record{Kind: event.KindTurnEnd, ID: id, Outcome: cmp.Or(outcome, event.Succeeded), Text: failure})
 		return
 	}
 	for _, c := range calls {

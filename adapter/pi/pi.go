@@ -23,6 +23,7 @@ type Adapter struct {
 	*follow.Follower
 	finder  *agent
 	options Options
+	lobby   lobby
 }
 
 // New returns an adapter that has looked at nothing yet.
