@@ -3,8 +3,10 @@ package follow
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
+	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 // Logs is a [Reader] of a session that is kept in files of lines.
@@ -19,19 +21,22 @@ type Logs struct {
 	paths []string
 }
 
-// Read implements [Reader]. It reads the root agent's file before the others,
-// so that a subagent follows the call that started it.
+// Read implements [Reader]. What is new in several files is emitted in order of
+// time, so that a subagent's work lies between its call and that call's result.
 func (l *Logs) Read(_ context.Context, out tail.Sink) error {
 	files, folders := l.List()
 	l.paths = slices.Concat(files, folders)
 	if l.logs == nil {
 		l.logs = map[string]*tail.Log{}
 	}
+	merged := &interleaver{Sink: out}
+	defer merged.flush()
 	for n, path := range files {
+		merged.reached = time.Time{}
 		if l.logs[path] == nil {
 			l.logs[path] = tail.NewLog(path, func() tail.Parser { return l.NewParser(path) })
 		}
-		if err := l.logs[path].Read(out); err != nil && n == 0 {
+		if err := l.logs[path].Read(merged); err != nil && n == 0 {
 			return err
 		} else if err != nil {
 			out.Skip(path, err)
@@ -49,4 +54,46 @@ func (l *Logs) Parser(path string) tail.Parser {
 		return log.Parser()
 	}
 	return nil
+}
+
+// maxHeld bounds the records that wait to be put in order. A longer backlog is
+// ordered only piece by piece.
+const maxHeld = 256
+
+// An interleaver merges the records of files by time, and keeps each file's order.
+type interleaver struct {
+	tail.Sink
+	held []heldRecord
+	// reached is the latest time in the file that is being read.
+	reached time.Time
+}
+
+type heldRecord struct {
+	record event.Record
+	at     time.Time
+}
+
+func (m *interleaver) Emit(records ...event.Record) {
+	for _, r := range records {
+		if r.Time().After(m.reached) {
+			m.reached = r.Time()
+		}
+		m.held = append(m.held, heldRecord{r, m.reached})
+	}
+	if len(m.held) >= maxHeld {
+		m.flush()
+	}
+}
+
+func (m *interleaver) flush() {
+	if len(m.held) == 0 {
+		return
+	}
+	slices.SortStableFunc(m.held, func(a, b heldRecord) int { return a.at.Compare(b.at) })
+	records := make([]event.Record, len(m.held))
+	for n, held := range m.held {
+		records[n] = held.record
+	}
+	m.held = m.held[:0]
+	m.Sink.Emit(records...)
 }
