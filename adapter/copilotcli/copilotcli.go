@@ -80,4 +80,4 @@ func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out ad
 }
 
 // ParserVersion implements [adapter.Archive].
-func (*Adapter) ParserVersion() int { return 1 }
+func (*Adapter) ParserVersion() int { return 2 }

@@ -1,7 +1,6 @@
 package copilotcli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -27,24 +26,17 @@ func TestConformance(t *testing.T) {
 }
 
 func TestRecordingsGiveTheProvidersCounts(t *testing.T) {
-	truths, _ := filepath.Glob("../../../shared/agents/copilot-cli/cases/*/truth.json")
-	if len(truths) == 0 {
-		t.Skip("no recordings")
-	}
-	for _, path := range truths {
-		var want adaptertest.Tally
-		text, err := os.ReadFile(path)
-		must(t, errors.Join(err, json.Unmarshal(text, &want)))
-		records := adaptertest.Records(t, New(Options{}), filepath.Join(filepath.Dir(path), "home"))
+	adaptertest.Recordings(t, "../../../shared/agents/"+Type+"/cases", func(t *testing.T, home string, want adaptertest.Tally) {
+		records := adaptertest.Records(t, New(Options{}), home)
 		if got := adaptertest.Count(records); got != want || records[0].Info.Project != "/home/dev/proj" {
-			t.Errorf("%s: got %+v of %+v, want %+v", path, got, records[0].Info, want)
+			t.Errorf("got %+v of %+v, want %+v", got, records[0].Info, want)
 		}
 		for _, r := range records {
 			if r.Session != records[0].Session {
-				t.Errorf("%s: a second session: %+v", path, r)
+				t.Errorf("a second session: %+v", r)
 			}
 		}
-	}
+	})
 }
 
 func TestProcessFollowsTheSessionThatItHasLocked(t *testing.T) {
@@ -53,7 +45,7 @@ func TestProcessFollowsTheSessionThatItHasLocked(t *testing.T) {
 	pid := spawn(m, "/work").PID
 	m.Spawn(adapter.Process{Name: "copilot", Args: []string{"copilot", "svc", "deploy"}}, "/work")
 	touch := func(path string, after time.Duration) {
-		must(t, errors.Join(appendTo(path, ""), os.Chtimes(path, time.Time{}, time.Now().Add(after))))
+		must(t, errors.Join(adaptertest.Append(path, ""), os.Chtimes(path, time.Time{}, time.Now().Add(after))))
 	}
 	want := func(when, session string) {
 		t.Helper()
@@ -150,6 +142,7 @@ func TestEventsGiveTheirRecords(t *testing.T) {
 			session.compaction_complete "success":true,"compactionTokensUsed":{"inputTokens":9,"outputTokens":2}
 			session.compaction_complete "success":true,"compactionTokensUsed":{"inputTokens":8,"outputTokens":1}`,
 			"call:compaction9+2 note:compaction call:compaction8+1 note:compaction"},
+		"a count that is no number is unknown": {`session.usage_record "usage":{"inputTokens":null,"outputTokens":4}`, "call:unknown"},
 		"a release without usage records has unknown tokens": {
 			prompt + `assistant.message "content":"ok"` + "\nassistant.turn_end", "prompt:go call:unknown reply:ok turn_end:succeeded",
 		},
@@ -165,5 +158,18 @@ func TestEventsGiveTheirRecords(t *testing.T) {
 		if got := tell(t, c.lines); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}
+	}
+}
+
+func TestCallsWithAnIDThatRecursCountApart(t *testing.T) {
+	home := t.TempDir()
+	for range 2 {
+		must(t, adaptertest.Append(filepath.Join(home, ".copilot", sessionsName, "s", eventsName),
+			eventLine("session.usage_record", "", `{"usage":{"apiCallId":"chatcmpl-7","inputTokens":9,"outputTokens":4}}`, time.Now())+
+				eventLine("assistant.message", "", `{"apiCallId":"chatcmpl-7"}`, time.Now())))
+	}
+	records := adaptertest.Records(t, New(Options{}), home)
+	if got := adaptertest.Count(records); got.Requests != 2 || got.Output != 8 || !records[0].Call.LocalID {
+		t.Errorf("got %+v, the first being %+v", got, records[0].Call)
 	}
 }

@@ -29,23 +29,11 @@ func lockPath(home, session string, pid int) string {
 	return filepath.Join(home, ".copilot", sessionsName, session, fmt.Sprintf("inuse.%d.lock", pid))
 }
 
-func appendTo(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
-}
-
 func start(m *adaptertest.Machine, project string) (adaptertest.Agent, error) {
 	pid := spawn(m, project).PID
 	lock := lockPath(m.Host().Home, rand.Text(), pid)
 	a := &pretend{machine: m, pid: pid, folder: filepath.Dir(lock)}
-	return a, errors.Join(appendTo(lock, ""), a.write("session.start", `{"context":{"cwd":%q}}`, project))
+	return a, errors.Join(adaptertest.Append(lock, ""), a.write("session.start", `{"context":{"cwd":%q}}`, project))
 }
 
 func eventLine(kind, subagent, data string, at time.Time) string {
@@ -53,7 +41,7 @@ func eventLine(kind, subagent, data string, at time.Time) string {
 }
 
 func (a *pretend) write(kind, format string, args ...any) error {
-	return appendTo(filepath.Join(a.folder, eventsName), eventLine(kind, "", fmt.Sprintf(format, args...), time.Now()))
+	return adaptertest.Append(filepath.Join(a.folder, eventsName), eventLine(kind, "", fmt.Sprintf(format, args...), time.Now()))
 }
 
 func (a *pretend) PID() int          { return a.pid }

@@ -7,14 +7,17 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
 
-// modelCall names a call after its line if the provider's id is missing. A fork keeps both.
+// modelCall names a call after its line if the provider's id is missing or recurs. A fork keeps both.
 func (p *parser) modelCall(responseID gjson.Result, call event.ModelCall) *event.Record {
-	call.LocalID, call.Branch = responseID.Str == "", p.Info.Branch
+	id := responseid.Key(own(responseID))
+	call.LocalID, call.Branch = id == "", p.Info.Branch
 	call.Model = cmp.Or(call.Model, p.Info.Model)
-	r := p.emit(event.KindModelCall, cmp.Or(own(responseID), p.line.id))
+	r := p.emit(event.KindModelCall, cmp.Or(id, p.line.id))
 	r.Call, r.End, r.Outcome = &call, p.line.at, event.Succeeded
 	switch call.Purpose {
 	case "":
@@ -44,13 +47,13 @@ func (p *parser) usageRecord() {
 func (p *parser) sideCall() {
 	data := p.line.data
 	usage, id := data.Get("responseUsage"), data.Get("modelCall.api_id")
-	if id.Str == "" {
+	if responseid.Key(id.Str) == "" {
 		return // It could not be told from a usage record of the same request.
 	}
-	call := event.ModelCall{Model: own(data.Get("modelCall.model")), Purpose: "background", Tokens: disjoint(
-		usage.Get("prompt_tokens"), usage.Get("prompt_tokens_details.cached_tokens"), usage.Get("prompt_tokens_details.cache_creation_tokens"),
-		usage.Get("completion_tokens"), usage.Get("completion_tokens_details.reasoning_tokens"),
-	)}
+	call := event.ModelCall{Model: own(data.Get("modelCall.model")), Purpose: "background", Tokens: disjoint(usage, follow.TokenPaths{
+		Input: "prompt_tokens", CacheRead: "prompt_tokens_details.cached_tokens", CacheWrite: "prompt_tokens_details.cache_creation_tokens",
+		Output: "completion_tokens", Reasoning: "completion_tokens_details.reasoning_tokens",
+	})}
 	if p.Compacting {
 		call.Purpose = event.NoteCompaction
 	}
@@ -70,19 +73,18 @@ func (p *parser) compacted() {
 }
 
 func tokensOf(usage gjson.Result) *event.Tokens {
-	return disjoint(usage.Get("inputTokens"), usage.Get("cacheReadTokens"), usage.Get("cacheWriteTokens"), usage.Get("outputTokens"), usage.Get("reasoningTokens"))
+	return disjoint(usage, follow.TokenPaths{
+		Input: "inputTokens", CacheRead: "cacheReadTokens", CacheWrite: "cacheWriteTokens", Output: "outputTokens", Reasoning: "reasoningTokens",
+	})
 }
 
-// disjoint takes the cached tokens out of the prompt. It gives nil where the
-// provider counted nothing.
-func disjoint(prompt, cacheRead, cacheWrite, output, reasoning gjson.Result) *event.Tokens {
-	count := func(n gjson.Result) int64 { return max(0, n.Int()) }
-	tokens := event.Tokens{CacheRead: count(cacheRead), CacheWrite: count(cacheWrite), Output: count(output), Reasoning: count(reasoning)}
-	tokens.Input = max(0, count(prompt)-tokens.CacheRead-tokens.CacheWrite)
-	if tokens.Total() == 0 {
-		return nil
+// disjoint takes the cached tokens out of the prompt.
+func disjoint(usage gjson.Result, paths follow.TokenPaths) *event.Tokens {
+	used := paths.Read(usage)
+	if used != nil {
+		used.Input = max(0, used.Input-used.CacheRead-used.CacheWrite)
 	}
-	return &tokens
+	return used
 }
 
 func millis(n gjson.Result) time.Duration {

@@ -14,7 +14,7 @@ import (
 )
 
 // ParserVersion implements [adapter.Archive].
-func (*Adapter) ParserVersion() int { return 1 }
+func (*Adapter) ParserVersion() int { return 2 }
 
 // Transcripts implements [adapter.Archive].
 func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter.Transcript, error) {

@@ -135,33 +135,24 @@ func TestConformance(t *testing.T) {
 }
 
 func TestRecordingsGiveTheirTruth(t *testing.T) {
-	truths, _ := filepath.Glob("../../../shared/agents/gemini-cli/cases/*/truth.json")
-	if len(truths) == 0 {
-		t.Skip("no recordings")
-	}
-	for _, path := range truths {
-		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
-			var want adaptertest.Tally
-			content, err := os.ReadFile(path)
-			must(t, errors.Join(err, json.Unmarshal(content, &want)))
-			records := adaptertest.Records(t, New(Options{}), filepath.Join(filepath.Dir(path), "home"))
-			if got := adaptertest.Count(records); got != want {
-				t.Errorf("got %+v, want %+v", got, want)
+	adaptertest.Recordings(t, "../../../shared/agents/"+Type+"/cases", func(t *testing.T, home string, want adaptertest.Tally) {
+		records := adaptertest.Records(t, New(Options{}), home)
+		if got := adaptertest.Count(records); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		project := ""
+		for _, r := range records {
+			if r.Session != records[0].Session {
+				t.Fatalf("two sessions: %v and %v", r.Session, records[0].Session)
 			}
-			project := ""
-			for _, r := range records {
-				if r.Session != records[0].Session {
-					t.Fatalf("two sessions: %v and %v", r.Session, records[0].Session)
-				}
-				if r.Info != nil {
-					project += r.Info.Project
-				}
+			if r.Info != nil {
+				project += r.Info.Project
 			}
-			if project != "/home/dev/proj" {
-				t.Errorf("the project is %q", project)
-			}
-		})
-	}
+		}
+		if project != "/home/dev/proj" {
+			t.Errorf("the project is %q", project)
+		}
+	})
 }
 
 func must(t *testing.T, err error) {

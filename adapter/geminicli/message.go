@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
@@ -100,16 +101,16 @@ func (p *parser) step(id string, at time.Time, m fields) {
 // one that the agent made up, which names no model.
 func (p *parser) response(m fields) bool {
 	id, at, text := m["id"].Str, p.timeOf(m), textOf(m["content"])
-	model, tokens, calls := m["model"].Str, tokensOf(m["tokens"]), m["toolCalls"].Array()
-	if model == "" && tokens == nil && len(calls) == 0 {
+	model, usage, calls := m["model"].Str, m["tokens"], m["toolCalls"].Array()
+	if model == "" && !usage.IsObject() && len(calls) == 0 {
 		if text == compactionReply {
 			p.emit(event.Record{Kind: event.KindNote, ID: id, Name: event.NoteCompaction, Start: at})
 		}
 		return false
 	}
 	// Older versions can give one response's calls a second message, without usage.
-	if tokens != nil || len(calls) == 0 {
-		call := &event.ModelCall{Provider: "google", Model: strings.Clone(model), Tokens: tokens, LocalID: true}
+	if usage.IsObject() || len(calls) == 0 {
+		call := &event.ModelCall{Provider: "google", Model: strings.Clone(model), Tokens: tokensOf(usage), LocalID: true}
 		p.emit(event.Record{Kind: event.KindModelCall, ID: id, Start: at, Call: call})
 	}
 	if text != "" {
@@ -124,14 +125,13 @@ func (p *parser) response(m fields) bool {
 // tokensOf makes the buckets disjoint: the agent's input includes what was
 // cached, and its output leaves out thoughts.
 func tokensOf(usage gjson.Result) *event.Tokens {
-	if !usage.IsObject() {
+	used := follow.TokenPaths{Input: "input", Output: "output", CacheRead: "cached", Reasoning: "thoughts"}.Read(usage)
+	if used == nil || !follow.Counted(usage, "input", "output", "thoughts", "tool") {
 		return nil
 	}
-	count := func(name string) int64 { return max(0, usage.Get(name).Int()) }
-	return &event.Tokens{
-		Input: max(0, count("input")-count("cached")) + count("tool"), CacheRead: count("cached"),
-		Output: count("output") + count("thoughts"), Reasoning: count("thoughts"),
-	}
+	used.Input = max(0, used.Input-used.CacheRead) + usage.Get("tool").Int()
+	used.Output += used.Reasoning
+	return used
 }
 
 // textOf joins the text of some content, which is a string, a part or a list of them.

@@ -197,3 +197,15 @@ func TestBadLineIsRefusedAndTheNextIsRead(t *testing.T) {
 		t.Errorf("got %+v", records)
 	}
 }
+
+func TestTokensThatAreNoCountsAreUnknown(t *testing.T) {
+	for _, tokens := range []string{
+		`"input":"many","output":5`, `"input":9,"output":null`, `"input":9,"output":5,"thoughts":"x"`, `"input":9,"output":5,"cached":-1`, `"input":0,"output":0`,
+	} {
+		answer := said("g", "gemini", "", `,"model":"m","tokens":{`+tokens+`}`, called("scheduled", ""))
+		records := readHome(t, map[string]string{chats + "session-1.jsonl": lines(header, answer)})
+		if call := records[1].Call; call == nil || call.Tokens != nil {
+			t.Errorf("%s: got the call %+v", tokens, call)
+		}
+	}
+}

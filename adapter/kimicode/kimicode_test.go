@@ -1,12 +1,11 @@
 package kimicode
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,32 +22,22 @@ func TestConformance(t *testing.T) {
 }
 
 func TestRecordingsGiveTheProvidersCounts(t *testing.T) {
-	cases, _ := filepath.Glob("../../../shared/agents/kimi-code/cases/*")
-	if len(cases) == 0 {
-		t.Skip("no recordings")
-	}
-	for _, folder := range cases {
-		t.Run(filepath.Base(folder), func(t *testing.T) {
-			var want adaptertest.Tally
-			if err := json.Unmarshal([]byte(readSmall(filepath.Join(folder, "truth.json"))), &want); err != nil {
-				t.Fatal(err)
+	adaptertest.Recordings(t, "../../../shared/agents/"+Type+"/cases", func(t *testing.T, home string, want adaptertest.Tally) {
+		want.Reasoning = 0 // The files have no figure for it.
+		records := adaptertest.Records(t, New(Options{}), home)
+		if got := adaptertest.Count(records); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		projects := map[string]string{}
+		for _, r := range records {
+			if r.Kind == event.KindSession && r.Subagent == "" {
+				projects[r.Session.ID] = r.Info.Project
 			}
-			want.Reasoning = 0 // The files have no figure for it.
-			records := adaptertest.Records(t, New(Options{}), filepath.Join(folder, "home"))
-			if got := adaptertest.Count(records); got != want {
-				t.Errorf("got %+v, want %+v", got, want)
-			}
-			projects := map[string]string{}
-			for _, r := range records {
-				if r.Kind == event.KindSession && r.Subagent == "" {
-					projects[r.Session.ID] = r.Info.Project
-				}
-			}
-			if want := map[string]string{records[len(records)-1].Session.ID: "/home/dev/proj"}; !reflect.DeepEqual(projects, want) {
-				t.Errorf("sessions = %v, want %v", projects, want)
-			}
-		})
-	}
+		}
+		if want := map[string]string{records[len(records)-1].Session.ID: "/home/dev/proj"}; !reflect.DeepEqual(projects, want) {
+			t.Errorf("sessions = %v, want %v", projects, want)
+		}
+	})
 }
 
 // A pretender writes what Kimi Code would.
@@ -188,19 +177,7 @@ func stamped(millis int64, lines ...string) []string {
 }
 
 func appendLines(path string, lines ...string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	for _, line := range lines {
-		_, failure := file.WriteString(line + "\n")
-		err = errors.Join(err, failure)
-	}
-	// The system stamps files by a coarser clock than it gives to processes.
-	return errors.Join(err, file.Close(), os.Chtimes(path, time.Time{}, time.Now()))
+	return adaptertest.Append(path, strings.Join(lines, "\n")+"\n")
 }
 
 func save(t *testing.T, path string, lines ...string) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -84,6 +85,9 @@ func (p *parser) Parse(raw []byte, records []event.Record) ([]event.Record, erro
 		records = append(records, p.describe(p.at))
 	}
 	for _, r := range p.records {
+		if copied && r.Kind != event.KindModelCall {
+			continue // Only a model call finds its maker once a fork in between is deleted.
+		}
 		r.Session.ID, r.Copied, r.Source = owner, copied, event.SourceFile
 		records = append(records, r)
 	}
@@ -157,7 +161,7 @@ func (p *parser) prompt(line gjson.Result) {
 		return
 	}
 	id := cmp.Or(line.Get("promptId").Str, line.Get("messageId").Str, p.lineID())
-	p.emit(event.Record{Kind: event.KindPrompt, ID: id, Text: textOf(line.Get("input"))})
+	p.emit(event.Record{Kind: event.KindPrompt, ID: id, Text: hookformat.PartsText(line.Get("input"))})
 }
 
 func (p *parser) loopEvent(line gjson.Result) {
@@ -209,16 +213,4 @@ func (p *parser) dismiss(line gjson.Result) {
 
 func (p *parser) note(name, text string) {
 	p.emit(event.Record{Kind: event.KindNote, ID: name + ":" + p.lineID(), Name: name, Text: text})
-}
-
-// textOf returns content that is given as text or as parts.
-func textOf(content gjson.Result) string {
-	if !content.IsArray() {
-		return content.Str
-	}
-	var texts []string
-	for _, text := range content.Get("#.text").Array() {
-		texts = append(texts, text.Str)
-	}
-	return strings.Join(texts, "\n")
 }

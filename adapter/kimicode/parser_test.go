@@ -72,6 +72,9 @@ func TestLinesGiveTheirFacts(t *testing.T) {
 			[]string{begin, requestLine, cancelLine, endLine("interrupted", ""), zero, turnEndLine("cancelled")}, "turn_end interrupted",
 		},
 		"an answer without usage has unknown tokens": {[]string{begin, requestLine, zero, endLine("end_turn", "resp")}, "model_call kimi-k2 resp"},
+		"a count that is no number is unknown": {
+			[]string{begin, requestLine, `"type":"usage.record","usage":{"inputOther":null,"output":2}`, endLine("end_turn", "resp")}, "model_call kimi-k2 resp",
+		},
 		"an interrupted tool keeps its model call": {
 			[]string{begin, requestLine, used, cancelLine, resultLine("c", "Interrupted by user", true), endLine("interrupted", "")},
 			"model_call kimi-k2 local 15; tool_call interrupted c",
@@ -152,6 +155,17 @@ func TestForksOfForksLeaveEachFactToTheSessionThatMadeIt(t *testing.T) {
 	wantBriefs(t, own, "agent-0 prompt 150; prompt 101; prompt 201; prompt 301")
 }
 
+func TestHistoryCopiedThroughADeletedForkCountsOnce(t *testing.T) {
+	home := t.TempDir()
+	save(t, filepath.Join(sessionIn(home, "s0"), stateFile), `{"createdAt":100}`)
+	save(t, journalOf(sessionIn(home, "s0"), mainAgent), turnAt(101)...)
+	save(t, filepath.Join(sessionIn(home, "s2"), stateFile), `{"createdAt":300,"forkedFrom":"deleted"}`)
+	save(t, journalOf(sessionIn(home, "s2"), mainAgent), append(turnAt(101), turnAt(301)...)...)
+	if got, want := adaptertest.Totals(t, New(Options{}), home), (adaptertest.Tally{Requests: 2, Output: 2, ToolCalls: 2, UserPrompts: 2}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func TestForkIsNotReadWhileItIsBeingCopied(t *testing.T) {
 	home := t.TempDir()
 	save(t, journalOf(sessionIn(home, "s"), mainAgent), turnAt(5)...)
@@ -177,7 +191,7 @@ func TestPythonJournalGivesItsFacts(t *testing.T) {
 		{"StatusUpdate", `"token_usage":null,"message_id":null,"plan_mode":true`},
 		{"ApprovalRequest", `"tool_call_id":"c"`},
 		{"ToolResult", `"tool_call_id":"c","return_value":{"is_error":true,"output":"","message":"Command failed with exit code: 3."}`},
-		{"SubagentEvent", `"agent_id":"a","event":{"type":"StatusUpdate","payload":{"token_usage":{"output":5}}}`},
+		{"SubagentEvent", `"agent_id":"a","event":{"type":"StatusUpdate","payload":{"token_usage":{"input_other":0,"output":5}}}`},
 		{"StepInterrupted", ""},
 		{"TurnEnd", ""},
 		{"StepBegin", ""},

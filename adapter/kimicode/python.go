@@ -9,6 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
@@ -63,7 +65,7 @@ func (p *pythonParser) Parse(raw []byte, records []event.Record) ([]event.Record
 func (p *pythonParser) read(messageType string, payload gjson.Result, subagent, lineID string) event.Record {
 	switch messageType {
 	case "TurnBegin", "SteerInput":
-		if text := textOf(payload.Get("user_input")); !isSlashCommand(text) {
+		if text := hookformat.PartsText(payload.Get("user_input")); !isSlashCommand(text) {
 			return event.Record{Kind: event.KindPrompt, ID: lineID, Text: text}
 		}
 	case "StepBegin", "ApprovalResponse", "ApprovalRequestResolved":
@@ -79,7 +81,7 @@ func (p *pythonParser) read(messageType string, payload gjson.Result, subagent, 
 		return toolCall(toolID(subagent, payload.Get("id").Str), payload.Get("function.name").Str, payload.Get("function.arguments").Str)
 	case "ToolResult":
 		value := payload.Get("return_value")
-		output, failed := textOf(value.Get("output")), value.Get("is_error").Bool()
+		output, failed := hookformat.PartsText(value.Get("output")), value.Get("is_error").Bool()
 		if failed || output == "" {
 			output += value.Get("message").Str
 		}
@@ -108,13 +110,8 @@ func pythonModelCall(status gjson.Result, lineID string) event.Record {
 	if !usage.IsObject() && id == "" {
 		return event.Record{}
 	}
-	call := &event.ModelCall{LocalID: id == ""}
-	if usage.IsObject() {
-		call.Tokens = &event.Tokens{
-			Input: usage.Get("input_other").Int(), Output: usage.Get("output").Int(),
-			CacheRead: usage.Get("input_cache_read").Int(), CacheWrite: usage.Get("input_cache_creation").Int(),
-		}
-	}
+	paths := follow.TokenPaths{Input: "input_other", Output: "output", CacheRead: "input_cache_read", CacheWrite: "input_cache_creation"}
+	call := &event.ModelCall{Tokens: paths.Read(usage), LocalID: id == ""}
 	return event.Record{Kind: event.KindModelCall, ID: cmp.Or(id, localID(lineID)), Call: call}
 }
 

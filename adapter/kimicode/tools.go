@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
@@ -78,7 +79,7 @@ func (p *parser) callTool(e gjson.Result) {
 func (p *parser) finishTool(e gjson.Result) {
 	id := toolID(p.subagent, e.Get("toolCallId").Str)
 	p.Waits.Open = slices.DeleteFunc(p.Waits.Open, func(w wait) bool { return w.ToolID == id })
-	r := toolResult(id, textOf(e.Get("result.output")), e.Get("result.isError").Bool())
+	r := toolResult(id, hookformat.PartsText(e.Get("result.output")), e.Get("result.isError").Bool())
 	if r.End = p.at; r.Outcome != event.Succeeded && p.Cancelled {
 		r.Outcome = event.Interrupted
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
@@ -37,18 +38,14 @@ func (p *parser) request(line gjson.Result) {
 
 // usage reads the one line that counts. Three other types repeat its figures.
 func (p *parser) usage(line gjson.Result) {
-	usage := line.Get("usage")
-	tokens := event.Tokens{
-		Input: usage.Get("inputOther").Int(), Output: usage.Get("output").Int(),
-		CacheRead: usage.Get("inputCacheRead").Int(), CacheWrite: usage.Get("inputCacheCreation").Int(),
-	}
+	tokens := follow.TokenPaths{Input: "inputOther", Output: "output", CacheRead: "inputCacheRead", CacheWrite: "inputCacheCreation"}.Read(line.Get("usage"))
 	// The line's own model is an alias from the user's settings.
-	call := event.ModelCall{Model: cmp.Or(p.Step.Model, line.Get("model").Str), Purpose: p.Step.Purpose, LocalID: true}
+	call := event.ModelCall{Model: cmp.Or(p.Step.Model, line.Get("model").Str), Purpose: p.Step.Purpose, Tokens: tokens, LocalID: true}
 	if line.Get("usageScope").Str == "session" {
 		call.Purpose = cmp.Or(call.Purpose, "other")
 	}
 	r := event.Record{Kind: event.KindModelCall, Start: time.UnixMilli(cmp.Or(p.Step.Sent, p.at.UnixMilli())), End: p.at, Call: &call}
-	id := localID(p.Step.ID, p.lineID(), tokens.Total())
+	id := localID(p.Step.ID, p.lineID(), cmp.Or(tokens, &event.Tokens{}).Total())
 	switch {
 	case call.Purpose != "":
 		r.ID = id
@@ -58,8 +55,7 @@ func (p *parser) usage(line gjson.Result) {
 		call.RequestID, p.Step.Call = id, &r
 	}
 	// Zeros follow an interrupt, or an answer without usage. The step's end tells which.
-	if tokens != (event.Tokens{}) {
-		call.Tokens = &tokens
+	if tokens != nil {
 		p.emit(r)
 	}
 }

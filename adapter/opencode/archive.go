@@ -12,7 +12,7 @@ import (
 )
 
 // ParserVersion implements [adapter.Archive].
-func (*Adapter) ParserVersion() int { return 1 }
+func (*Adapter) ParserVersion() int { return 2 }
 
 // Transcripts implements [adapter.Archive]. One is a whole database, or a
 // session of the files that came before.

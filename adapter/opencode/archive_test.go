@@ -40,7 +40,7 @@ func (i *importer) news(t *testing.T, path string) []event.Record {
 
 // stepData is a finished message, in the words of both generations.
 func stepData(input int) string {
-	return fmt.Sprintf(`{"role":"assistant","time":{"completed":9000000},"tokens":{"input":%d}}`, input)
+	return fmt.Sprintf(`{"role":"assistant","time":{"completed":9000000},"tokens":{"input":%d,"output":0}}`, input)
 }
 
 func TestUpdateCostsOnlyItsOwnRows(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/adapter/follow"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
@@ -103,19 +104,12 @@ func (p *parser) emitCall(id string, call event.ModelCall, start, end time.Time)
 
 // tokensOf is nil for zeros, which OpenCode writes where it has no usage.
 func tokensOf(used gjson.Result) *event.Tokens {
-	count := func(name string) int64 { return max(0, used.Get(name).Int()) }
-	t := event.Tokens{
-		Input: count("input"), CacheRead: count("cache.read"), CacheWrite: count("cache.write"),
-		Output: count("output"), Reasoning: count("reasoning"),
-	}
+	t := follow.TokenPaths{Input: "input", Output: "output", CacheRead: "cache.read", CacheWrite: "cache.write", Reasoning: "reasoning"}.Read(used)
 	// Output leaves reasoning out, unless the total shows that an older release put it in.
-	if count("total") != t.Total() || t.Reasoning > t.Output {
+	if t != nil && (used.Get("total").Int() != t.Total() || t.Reasoning > t.Output) {
 		t.Output += t.Reasoning
 	}
-	if t == (event.Tokens{}) {
-		return nil
-	}
-	return &t
+	return t
 }
 
 // A toolState has the fields of a call's state, so that its output is passed over only once.

@@ -50,7 +50,7 @@ func TestMessagesGiveTheirRecords(t *testing.T) {
 		"summary":         {"", done + used + `,"summary":true,"finish":"stop"`, []string{`{"type":"text","text":"so far"}`}, "model_call compaction 1/2/3/6; note compaction"},
 		"API error":       {"", done + zeros + `,"error":{"name":"APIError","data":{"message":"no"}}`, nil, "turn_end failed no"},
 		"no usage":        {"", done + zeros + `,"finish":"stop"`, []string{`{"type":"step-finish"` + zeros + `}`}, "model_call unknown; turn_end succeeded"},
-		"several steps":   {"", done + used, []string{`{"type":"step-finish","tokens":{"input":9}}`, `{"type":"step-finish"` + used + `}`}, "model_call 9/0/0/0; " + call},
+		"several steps":   {"", done + used, []string{`{"type":"step-finish","tokens":{"input":9,"output":0}}`, `{"type":"step-finish"` + used + `}`}, "model_call 9/0/0/0; " + call},
 		"older reasoning": {"", done + `,"tokens":{"total":5,"input":1,"output":4,"reasoning":2}`, nil, "model_call 1/0/0/4"},
 		"stop with tool":  {"", done + used + `,"finish":"stop"`, []string{tool(`"status":"completed"`)}, "tool_call bash succeeded; " + call},
 		"killed command":  {"", open, []string{tool(`"status":"completed","metadata":{"exit":null}`)}, "tool_call bash failed"},

@@ -3,7 +3,6 @@ package pi
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,17 +25,7 @@ func (a *pretend) Exit() error                            { a.machine.Kill(a.pid
 func (*pretend) AskPermission(string, event.Tokens) error { return errors.ErrUnsupported }
 func (*pretend) Approve() error                           { return errors.ErrUnsupported }
 
-func appendLine(path, line string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(line + "\n")
-	return errors.Join(err, file.Close())
-}
+func appendLine(path, line string) error { return adaptertest.Append(path, line+"\n") }
 
 func now() string { return time.Now().Format(time.RFC3339Nano) }
 
@@ -73,5 +62,14 @@ func TestConformance(t *testing.T) {
 			a.path = filepath.Join(home(m.Host()), "sessions", "-"+strings.ReplaceAll(project, "/", "-")+"--", "t_"+a.SessionID()+".jsonl")
 			return a, appendLine(a.path, fmt.Sprintf(`{"type":"session","id":%q,"timestamp":%q,"cwd":%q}`, a.SessionID(), now(), a.project))
 		},
+	})
+}
+
+func TestRecordingsGiveTheirTruth(t *testing.T) {
+	adaptertest.Recordings(t, "../../../shared/agents/"+Type+"/cases", func(t *testing.T, home string, want adaptertest.Tally) {
+		want.Reasoning = 0 // The recorded release gives no figure for it.
+		if got := adaptertest.Totals(t, New(Options{}), home); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
 	})
 }

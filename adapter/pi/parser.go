@@ -10,8 +10,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/responseid"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
@@ -20,6 +22,8 @@ type parser struct {
 	Session, Origin string
 	// Created divides a fork's own entries from its copies, which keep their times.
 	Created time.Time
+	// Provider and Model are those in use, which also write the summaries.
+	Provider, Model string
 	// Failed is set after an error, which pi may follow with another try.
 	Failed bool
 	// Retries counts the errors in a row that pi answers with another try.
@@ -40,11 +44,7 @@ func sessionOf(path string) string {
 func field(r gjson.Result, path string) string { return strings.Clone(r.Get(path).Str) }
 
 func words(message gjson.Result) string {
-	texts := []string{message.Get("content").Str}
-	for _, text := range message.Get("content.#.text").Array() {
-		texts = append(texts, text.Str)
-	}
-	return strings.Clone(strings.TrimPrefix(strings.Join(texts, "\n"), "\n"))
+	return strings.Clone(hookformat.PartsText(message.Get("content")))
 }
 
 func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, error) {
@@ -59,6 +59,7 @@ func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, err
 		p.Session, p.Origin, p.Created = id, sessionOf(field(entry, "parentSession")), p.at
 		p.add(event.Record{Kind: event.KindSession, Info: &event.SessionInfo{Project: field(entry, "cwd"), ForkedFrom: p.Origin}})
 	case "model_change", "session_info":
+		p.Provider, p.Model = cmp.Or(field(entry, "provider"), p.Provider), cmp.Or(field(entry, "modelId"), p.Model)
 		p.add(event.Record{Kind: event.KindSession, Info: &event.SessionInfo{Model: field(entry, "modelId"), Title: field(entry, "name")}})
 	case "compaction":
 		p.add(event.Record{Kind: event.KindNote, ID: id, Name: event.NoteCompaction})
@@ -70,7 +71,21 @@ func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, err
 	case "toolResult":
 		p.result(m)
 	}
+	p.sideCall(id, entry)
 	return p.records, nil
+}
+
+// sideCall reads the usage that later releases put on an entry that is no
+// message, such as a compaction or the summary of a branch.
+func (p *parser) sideCall(id string, entry gjson.Result) {
+	used := tokensOf(entry.Get("usage"))
+	if used == nil {
+		return
+	}
+	p.add(event.Record{Kind: event.KindModelCall, ID: "pi:" + id + ":" + field(entry, "timestamp"), Start: p.at, End: p.at, Call: &event.ModelCall{
+		Provider: cmp.Or(field(entry, "provider"), p.Provider), Model: cmp.Or(field(entry, "model"), p.Model),
+		Purpose: cmp.Or(field(entry, "kind"), field(entry, "type")), Tokens: used, LocalID: true,
+	}})
 }
 
 func (p *parser) copying() bool { return p.Origin != "" && p.at.Before(p.Created) }
@@ -96,14 +111,13 @@ func (p *parser) assistant(id string, m gjson.Result) {
 		p.add(event.Record{Kind: event.KindStatus, Status: &event.Status{State: event.Thinking}})
 	}
 	p.Failed = outcome == event.Failed
-	count := func(name string) int64 { return max(0, m.Get("usage."+name).Int()) }
-	used := event.Tokens{Input: count("input"), Output: count("output"), CacheRead: count("cacheRead"), CacheWrite: count("cacheWrite")}
-	response := field(m, "responseId")
-	call := &event.ModelCall{Provider: field(m, "provider"), Model: cmp.Or(field(m, "responseModel"), field(m, "model")), LocalID: response == ""}
-	response = cmp.Or(response, "pi:"+id+":"+m.Get("timestamp").Raw)
-	if used.Total() > 0 && follow.Counted(m.Get("usage"), "input", "output", "cacheRead", "cacheWrite") {
-		call.Tokens = &used
+	response := responseid.Key(field(m, "responseId"))
+	call := &event.ModelCall{
+		Provider: field(m, "provider"), Model: cmp.Or(field(m, "responseModel"), field(m, "model")),
+		Tokens: tokensOf(m.Get("usage")), LocalID: response == "",
 	}
+	p.Provider, p.Model = call.Provider, call.Model
+	response = cmp.Or(response, "pi:"+id+":"+m.Get("timestamp").Raw)
 	if outcome == "" || call.Tokens != nil {
 		p.add(event.Record{Kind: event.KindModelCall, ID: response, Start: p.at, End: p.at, Call: call})
 	}
@@ -132,6 +146,15 @@ func (p *parser) assistant(id string, m gjson.Result) {
 			Tool: &event.ToolUse{Input: input, Summary: toolinput.Summary(input)},
 		})
 	}
+}
+
+// tokensOf also reads the two parts that only later releases tell.
+func tokensOf(usage gjson.Result) *event.Tokens {
+	used := follow.TokenPaths{Input: "input", Output: "output", CacheRead: "cacheRead", CacheWrite: "cacheWrite", Reasoning: "reasoning"}.Read(usage)
+	if used != nil {
+		used.CacheWrite1h = min(max(0, usage.Get("cacheWrite1h").Int()), used.CacheWrite)
+	}
+	return used
 }
 
 func (p *parser) result(m gjson.Result) {

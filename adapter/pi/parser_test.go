@@ -105,10 +105,11 @@ func TestRetryThatNeverComesFailsTheTurnOnce(t *testing.T) {
 
 func TestTokensAreExactOrUnknown(t *testing.T) {
 	for usage, want := range map[string]*event.Tokens{
-		counts:                     {Input: 70, Output: 7, CacheRead: 30, CacheWrite: 5},
-		`"input":null,"output":7`:  nil,
-		`"input":70,"output":null`: nil,
-		`"input":0,"output":0`:     nil,
+		counts: {Input: 70, Output: 7, CacheRead: 30, CacheWrite: 5},
+		counts + `,"cacheWrite1h":2,"reasoning":3`: {Input: 70, Output: 7, CacheRead: 30, CacheWrite: 5, CacheWrite1h: 2, Reasoning: 3},
+		`"input":null,"output":7`:                  nil,
+		`"input":70,"output":null`:                 nil,
+		`"input":0,"output":0`:                     nil,
 	} {
 		home := t.TempDir()
 		session(t, home, "s", "", 0, reply("a", usage))
@@ -132,5 +133,26 @@ func TestForkCountsOnlyWhatItAdds(t *testing.T) {
 	}
 	if !slices.ContainsFunc(records, func(r event.Record) bool { return r.Session.ID == "f" && r.Info != nil && r.Info.ForkedFrom == "s" }) {
 		t.Error("the fork does not name its origin")
+	}
+}
+
+func TestCallsWithAnIDThatRecursCountApart(t *testing.T) {
+	home := t.TempDir()
+	session(t, home, "s", "", 0, reply("7", counts), reply("7", counts))
+	records := adaptertest.Records(t, New(Options{}), home)
+	if got := adaptertest.Count(records); got.Requests != 2 || got.Output != 14 || !records[1].Call.LocalID {
+		t.Errorf("got %+v, the first being %+v", got, records[1].Call)
+	}
+}
+
+func TestSummaryWithUsageCountsUnderTheModelInUse(t *testing.T) {
+	home := t.TempDir()
+	save(t, session(t, home, "s", "", 0, reply("a", counts)+`,"model":"m"`),
+		`{"type":"compaction","id":"bare","timestamp":"2000-01-01T00:01:00Z"}`,
+		`{"type":"compaction","id":"billed","timestamp":"2000-01-01T00:02:00Z","usage":{`+counts+`}}`)
+	records := adaptertest.Records(t, New(Options{}), home)
+	last := records[len(records)-1].Call
+	if got := adaptertest.Count(records); got.Requests != 2 || got.Output != 14 || last.Model != "m" || last.Purpose != "compaction" {
+		t.Errorf("got %+v, the last being %+v", got, last)
 	}
 }

@@ -19,7 +19,7 @@ func (*Adapter) Read(ctx context.Context, path string, checkpoint []byte, out ad
 }
 
 // ParserVersion implements [adapter.Archive].
-func (*Adapter) ParserVersion() int { return 2 }
+func (*Adapter) ParserVersion() int { return 3 }
 
 // Diagnose implements [adapter.Diagnoser].
 func (a *Adapter) Diagnose(_ context.Context, host adapter.Host) []adapter.Finding {

@@ -3,7 +3,6 @@ package qwencode
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -23,17 +22,7 @@ func (a *pretend) PID() int          { return a.pid }
 func (a *pretend) SessionID() string { return fmt.Sprint("s", a.pid) }
 func (a *pretend) Exit() error       { a.machine.Kill(a.pid); return nil }
 
-func appendLine(path, line string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(line + "\n")
-	return errors.Join(err, file.Close())
-}
+func appendLine(path, line string) error { return adaptertest.Append(path, line+"\n") }
 
 func now() string { return time.Now().Format(time.RFC3339Nano) }
 
@@ -78,5 +67,13 @@ func TestConformance(t *testing.T) {
 			return a, appendLine(filepath.Join(home(m.Host()), "sessions", fmt.Sprint(p.PID, ".json")),
 				fmt.Sprintf(`{"sessionId":%q,"cwd":%q,"procStart":"boot:%d","startedAt":%d}`, a.SessionID(), project, p.StartTicks, time.Now().UnixMilli()))
 		},
+	})
+}
+
+func TestRecordingsGiveTheirTruth(t *testing.T) {
+	adaptertest.Recordings(t, "../../../shared/agents/"+Type+"/cases", func(t *testing.T, home string, want adaptertest.Tally) {
+		if got := adaptertest.Totals(t, New(Options{}), home); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
 	})
 }

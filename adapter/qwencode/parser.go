@@ -14,6 +14,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter/follow"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/responseid"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
@@ -229,20 +230,18 @@ func (p *parser) telemetry(e gjson.Result) {
 }
 
 func modelCall(e gjson.Result, lineID string, end time.Time) event.Record {
-	count := func(name string) int64 { return max(0, e.Get(name+"_token_count").Int()) }
-	id := strings.Clone(e.Get("response_id").Str)
-	call := &event.ModelCall{Provider: "openai", Model: strings.Clone(e.Get("model").Str), LocalID: id == ""}
-	used := event.Tokens{Input: max(0, count("input")-count("cached_content")), CacheRead: count("cached_content"), Output: count("output")}
-	switch e.Get("auth_type").Str {
-	case "gemini", "vertex-ai": // These count thoughts apart.
-		call.Provider, used.Output = "google", used.Output+count("thoughts")
-	case "anthropic":
-		call.Provider = "anthropic"
+	id := responseid.Key(strings.Clone(e.Get("response_id").Str))
+	provider := map[string]string{"gemini": "google", "vertex-ai": "google", "anthropic": "anthropic"}[e.Get("auth_type").Str]
+	used := follow.TokenPaths{
+		Input: "input_token_count", Output: "output_token_count", CacheRead: "cached_content_token_count", Reasoning: "thoughts_token_count",
+	}.Read(e)
+	if used != nil {
+		if provider == "google" { // It counts thoughts apart.
+			used.Output += used.Reasoning
+		}
+		used.Input, used.Reasoning = max(0, used.Input-used.CacheRead), min(used.Reasoning, used.Output)
 	}
-	used.Reasoning = min(count("thoughts"), used.Output)
-	if used.Total() > 0 && follow.Counted(e, "input_token_count", "output_token_count", "cached_content_token_count") {
-		call.Tokens = &used
-	}
+	call := &event.ModelCall{Provider: cmp.Or(provider, "openai"), Model: strings.Clone(e.Get("model").Str), Tokens: used, LocalID: id == ""}
 	// subagent_id is no guide: it leaks into the root's reply to a background subagent.
 	prompt := e.Get("prompt_id").Str
 	subagent := strings.Clone(between(prompt, "#", "#"))

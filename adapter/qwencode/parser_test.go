@@ -148,3 +148,10 @@ func TestSubagentIsPartOfItsSessionAndCountsOnce(t *testing.T) {
 		t.Errorf("the subagent has %v", kinds)
 	}
 }
+
+func TestCallsWithAnIDThatRecursCountApart(t *testing.T) {
+	records := read(t, response("7", counts), reply, response("7", counts), reply)
+	if got := adaptertest.Count(records); got.Requests != 2 || got.Output != 14 || !records[1].Call.LocalID {
+		t.Errorf("got %+v, the first being %+v", got, records[1].Call)
+	}
+}
