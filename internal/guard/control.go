@@ -15,8 +15,9 @@ const (
 	maxHints = 16
 )
 
-var errNotReached = fmt.Errorf("%w: no request or hook of its session has reached amp. "+
-	"Start the agent with `amp run`, or run `amp hooks install`, and give it a prompt", event.ErrCannotControl)
+var errNotReached = fmt.Errorf("%w: no request of its session has reached amp, nor a hook that can hold it. "+
+	"Start the agent with `amp run` and give it a prompt. `amp hooks install` serves instead only if the agent's hooks "+
+	"can halt it, and some cannot: see docs/agents.md", event.ErrCannotControl)
 
 // Halt holds a subject at its next step. It returns what is to be published,
 // which is nothing if the subject was held already.

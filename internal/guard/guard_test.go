@@ -110,7 +110,7 @@ func TestSessionThatNeverCameToTheGateIsRefusedWithAdvice(t *testing.T) {
 	_, haltErr := r.Halt(ours)
 	_, steerErr := r.Steer(ours, "hint", "")
 	for _, err := range []error{haltErr, steerErr} {
-		if !errors.Is(err, event.ErrCannotControl) || !strings.Contains(err.Error(), "amp run") {
+		if !errors.Is(err, event.ErrCannotControl) || !strings.Contains(err.Error(), "amp run") || !strings.Contains(err.Error(), "only if the agent's hooks") {
 			t.Errorf("err = %v", err)
 		}
 	}
