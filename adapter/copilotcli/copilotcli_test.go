@@ -173,3 +173,15 @@ func TestCallsWithAnIDThatRecursCountApart(t *testing.T) {
 		t.Errorf("got %+v, the first being %+v", got, records[0].Call)
 	}
 }
+
+func TestSideCallWithAnIDThatMayRecurCountsOnce(t *testing.T) {
+	home := t.TempDir()
+	side := func(id string) string {
+		return eventLine("model.model_call_success", "", `{"modelCall":{"api_id":"`+id+`"},"responseUsage":{"prompt_tokens":9,"completion_tokens":4}}`, time.Now())
+	}
+	must(t, adaptertest.Append(filepath.Join(home, ".copilot", sessionsName, "s", eventsName), side("chatcmpl-6")+side("chatcmpl-7")+
+		eventLine("session.usage_record", "", `{"usage":{"apiCallId":"chatcmpl-7","inputTokens":9,"outputTokens":4}}`, time.Now())))
+	if got := adaptertest.Totals(t, New(Options{}), home); got.Requests != 2 || got.Output != 8 {
+		t.Errorf("got %+v", got)
+	}
+}

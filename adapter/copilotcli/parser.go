@@ -28,6 +28,8 @@ type parser struct {
 	Metered bool
 	// Compacting lasts until a compaction's end, and CompactionCounted says that its request was seen.
 	Compacting, CompactionCounted bool
+	// Sighted is the latest line that told of a model call.
+	Sighted sighting
 
 	Root      actor
 	Subagents map[string]*actor

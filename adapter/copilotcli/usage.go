@@ -12,12 +12,25 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
 
-// modelCall names a call after its line if the provider's id is missing or recurs. A fork keeps both.
+// A sighting is a line that told of a model call.
+type sighting struct{ Kind, Response, Call string }
+
+// callID names a call after its line if the provider's id is missing or may recur.
+// A fork keeps both. Two kinds of line in a row with one such id tell of one call.
+func (p *parser) callID(response string) string {
+	id := cmp.Or(responseid.Key(response), p.line.id)
+	if response != "" && response == p.Sighted.Response && p.line.kind != p.Sighted.Kind {
+		id = p.Sighted.Call
+	}
+	p.Sighted = sighting{strings.Clone(p.line.kind), response, id}
+	return id
+}
+
 func (p *parser) modelCall(responseID gjson.Result, call event.ModelCall) *event.Record {
-	id := responseid.Key(own(responseID))
-	call.LocalID, call.Branch = id == "", p.Info.Branch
+	id := p.callID(own(responseID))
+	call.LocalID, call.Branch = id != responseID.Str, p.Info.Branch
 	call.Model = cmp.Or(call.Model, p.Info.Model)
-	r := p.emit(event.KindModelCall, cmp.Or(id, p.line.id))
+	r := p.emit(event.KindModelCall, id)
 	r.Call, r.End, r.Outcome = &call, p.line.at, event.Succeeded
 	switch call.Purpose {
 	case "":
@@ -47,7 +60,7 @@ func (p *parser) usageRecord() {
 func (p *parser) sideCall() {
 	data := p.line.data
 	usage, id := data.Get("responseUsage"), data.Get("modelCall.api_id")
-	if responseid.Key(id.Str) == "" {
+	if id.Str == "" {
 		return // It could not be told from a usage record of the same request.
 	}
 	call := event.ModelCall{Model: own(data.Get("modelCall.model")), Purpose: "background", Tokens: disjoint(usage, follow.TokenPaths{
