@@ -17,6 +17,7 @@ type Config struct {
 	Prices   PricesConfig             `koanf:"prices"`
 	Guard    GuardConfig              `koanf:"guard"`
 	Notify   NotifyConfig             `koanf:"notify"`
+	Traces   TracesConfig             `koanf:"traces"`
 	Privacy  PrivacyConfig            `koanf:"privacy"`
 	Logging  LoggingConfig            `koanf:"logging"`
 }
@@ -36,6 +37,19 @@ type ServerConfig struct {
 	Auth string `koanf:"auth"`
 	// AllowedOrigins may read, beside loopback and desktop applications.
 	AllowedOrigins []string `koanf:"allowedOrigins"`
+	// ExtraListeners lists more ports, as "9471" for the API or "proxy:9473" for the proxy.
+	ExtraListeners []string `koanf:"extraListeners"`
+	// MasterKey manages projects, beside the owner's token.
+	MasterKey string `koanf:"masterKey"`
+}
+
+// TracesConfig is the traces that programs report.
+type TracesConfig struct {
+	// Dirs lists folders of span files to follow.
+	Dirs []string `koanf:"dirs"`
+	// ProxyKey is the key of the project that gets the proxy's requests with a
+	// trace id and no key of their own. Without it they are the owner's.
+	ProxyKey string `koanf:"proxyKey"`
 }
 
 // DiscoveryConfig is the search for running agents.

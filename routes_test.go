@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -36,7 +37,16 @@ func describeRoute(method, path string, open, queryToken bool) string {
 }
 
 func describedRoutes(t *testing.T) (routes []string) {
-	text, err := os.ReadFile("server/openapi.yaml")
+	files, _ := filepath.Glob("server/openapi*.yaml")
+	for _, file := range files {
+		routes = append(routes, routesIn(t, file)...)
+	}
+	slices.Sort(routes)
+	return routes
+}
+
+func routesIn(t *testing.T, file string) (routes []string) {
+	text, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,6 +66,5 @@ func describedRoutes(t *testing.T) (routes []string) {
 			routes = append(routes, describeRoute(method, path, open, queryToken))
 		}
 	}
-	slices.Sort(routes)
 	return routes
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -167,7 +168,9 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Shutdown:       func() { m.noteStop(); shutdown() },
 		Dialect:        m.cfg.Server.Dialect,
 		Dependents:     m.dependents,
-		Routes:         append(hookRoutes, m.historyRoutes()...),
+		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.spanFileRoutes(), m.mcpRoutes()),
+		MasterKey:      m.cfg.Server.MasterKey,
+		Tenant:         m.tenantOf,
 	})
 	return s
 }

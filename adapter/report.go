@@ -11,6 +11,8 @@ type Origin struct {
 	Agent Identity
 	// Kind is [event.CLI] if empty.
 	Kind event.AgentKind
+	// Tenant is empty for the owner of this machine.
+	Tenant string
 	// SessionID is the root session, also for a subagent.
 	SessionID string
 	// PID is the agent's process, or one that started it.

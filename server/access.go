@@ -1,6 +1,8 @@
 package server
 
 import (
+	"cmp"
+	"context"
 	"crypto/subtle"
 	"errors"
 	"fmt"
@@ -23,8 +25,10 @@ const (
 	// AccessLive reads the present, and needs it only if auth is "all".
 	AccessLive
 	// AccessReport takes an agent's report, and does not need it. The handler
-	// asks [Server.HasToken] before it lets a report steer anything.
+	// asks [CallerOf] before it lets a report steer anything.
 	AccessReport
+	// AccessMaster manages tenants. It needs the token or the master key.
+	AccessMaster
 )
 
 const (
@@ -33,19 +37,85 @@ const (
 	authNone    = "none"
 )
 
+// The ways in which a request is refused before its handler.
+var (
+	ErrNoKey    = errors.New("no key")
+	ErrWrongKey = errors.New("wrong key")
+)
+
+// A Caller is who made a request. The zero value is someone on this machine
+// with no key, who is taken for the owner wherever a route is open.
+type Caller struct {
+	// Verified is true if the request had the owner's token or a tenant's key.
+	Verified bool
+	// Tenant is empty for the owner, who sees all.
+	Tenant string
+	// HaltsOnLoop is the tenant's own setting.
+	HaltsOnLoop bool
+}
+
+// Sees reports whether the caller may know of what belongs to a tenant.
+func (c Caller) Sees(tenant string) bool { return c.Tenant == "" || c.Tenant == tenant }
+
+type callerKey struct{}
+
+// CallerOf returns the caller of the request that has this context.
+func CallerOf(ctx context.Context) Caller {
+	caller, _ := ctx.Value(callerKey{}).(Caller)
+	return caller
+}
+
 // HasToken reports whether r carries the owner's token as a bearer token.
-func (s *Server) HasToken(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && s.isToken(strings.TrimSpace(token))
+func (s *Server) HasToken(r *http.Request) bool { return isSecret(bearerOf(r), s.opts.Token) }
+
+func bearerOf(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
 }
 
-func (s *Server) isToken(given string) bool {
-	return s.opts.Token != "" && subtle.ConstantTimeCompare([]byte(given), []byte(s.opts.Token)) == 1
+func isSecret(given, secret string) bool {
+	return secret != "" && subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
 }
 
-func (s *Server) permits(route Route, r *http.Request) bool {
-	return s.isOpen(route.Access) || s.HasToken(r) || route.Feed && s.isToken(r.URL.Query().Get("token"))
+// keyOf returns the token or key that a request brings to a route.
+func keyOf(route Route, r *http.Request) string {
+	key := bearerOf(r)
+	if route.Access == AccessMaster {
+		return cmp.Or(r.Header.Get("X-Master-Key"), key)
+	}
+	key = cmp.Or(r.Header.Get("X-API-Key"), key)
+	if key == "" && route.Feed {
+		key = r.URL.Query().Get("token")
+	}
+	if key == "" && route.Tenants {
+		key = r.URL.Query().Get("apiKey")
+	}
+	return key
 }
+
+// identify finds the caller, or says why the route is closed to it.
+func (s *Server) identify(route Route, r *http.Request) (Caller, error) {
+	key := keyOf(route, r)
+	switch {
+	case isSecret(key, s.opts.Token), route.Access == AccessMaster && isSecret(key, s.opts.MasterKey):
+		return Caller{Verified: true}, nil
+	case key == "" && s.isOpen(route.Access):
+		return Caller{}, nil
+	case key == "":
+		return Caller{}, ErrNoKey
+	case strings.HasPrefix(key, tenantKeyPrefix) && route.Tenants && s.opts.Tenant != nil:
+		return s.opts.Tenant(r.Context(), key)
+	case !strings.HasPrefix(key, tenantKeyPrefix) && s.isOpen(route.Access):
+		// A stale token must not close what is open. A tenant's key does, or
+		// its holder would be shown another's data.
+		return Caller{}, nil
+	}
+	return Caller{}, ErrWrongKey
+}
+
+const tenantKeyPrefix = "al_"
 
 func (s *Server) isOpen(access Access) bool {
 	if s.exposed {

@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"path"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -39,8 +43,14 @@ func servedDocument(t *testing.T) document {
 	return decodeReply[document](t, newFixture(Options{}).get("/api/openapi.json"))
 }
 
-func TestOpenAPIFileIsServedUnchanged(t *testing.T) {
-	equal(t, "served YAML", newFixture(Options{}).get("/api/openapi.yaml").Body.Bytes(), openAPI)
+func TestOpenAPIIsTheSameAsYAMLAndAsJSON(t *testing.T) {
+	var fromYAML any
+	if err := yaml.Unmarshal(newFixture(Options{}).get("/api/openapi.yaml").Body.Bytes(), &fromYAML); err != nil {
+		t.Fatal(err)
+	}
+	converted := httptest.NewRecorder()
+	equal(t, "error", writeJSON(converted, http.StatusOK, fromYAML), nil)
+	equal(t, "served JSON", newFixture(Options{}).get("/api/openapi.json").Body.String(), converted.Body.String())
 }
 
 func TestOpenAPIRepliesMatchTheGoTypes(t *testing.T) {

@@ -2,10 +2,13 @@ package server
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/gorilla/mux"
+	"go.uber.org/zap"
 )
 
 // A Route is one endpoint.
@@ -21,6 +24,12 @@ type Route struct {
 	Feed bool
 	// MaxBody is the largest request body in bytes. Zero means 1 MiB.
 	MaxBody int64
+	// Tenants opens the route to a tenant's key, which may also come as
+	// X-API-Key or ?apiKey=. The handler then keeps to what [CallerOf] may see.
+	Tenants bool
+	// Refuse, if set, answers a request that does not reach the handler. The
+	// cause may be [ErrNoKey] or [ErrWrongKey].
+	Refuse func(w http.ResponseWriter, status int, cause error)
 }
 
 // Routes lists the server's own routes, and then the mounted ones.
@@ -37,7 +46,7 @@ func (s *Server) Routes() []Route {
 		{Method: get, Path: "/api/summary", Access: AccessLive, Handler: s.serveSummary},
 		{Path: "/health", Access: AccessLive, Handler: s.serveHealth},
 		{Method: get, Path: "/api/doctor", Access: AccessLive, Handler: s.serveDoctor},
-		{Method: get, Path: "/api/openapi.yaml", Access: AccessLive, Handler: serveOpenAPIYAML},
+		{Method: get, Path: "/api/openapi.yaml", Access: AccessLive, Handler: s.serveOpenAPIYAML},
 		{Method: get, Path: "/api/openapi.json", Access: AccessLive, Handler: s.serveOpenAPIJSON},
 		{Method: post, Path: "/api/instances/{id}/halt", Access: AccessControl, Handler: s.control(s.halt)},
 		{Method: post, Path: "/api/instances/{id}/steer", Access: AccessControl, Handler: s.control(s.steer)},
@@ -57,7 +66,7 @@ func (s *Server) newRouter() http.Handler {
 		}
 	}
 	// Agent Monitor Proxy 0.2 answers a wrong method with 404 too.
-	router.NotFoundHandler = s.protect(Route{Access: AccessLive, Handler: func(w http.ResponseWriter, _ *http.Request) {
+	router.NotFoundHandler = s.protect(Route{Access: AccessLive, Tenants: true, Handler: func(w http.ResponseWriter, _ *http.Request) {
 		writeError(w, http.StatusNotFound, "Not found")
 	}})
 	router.MethodNotAllowedHandler = router.NotFoundHandler
@@ -67,17 +76,35 @@ func (s *Server) newRouter() http.Handler {
 // protect puts route's access level and body limit before its handler.
 func (s *Server) protect(route Route) http.HandlerFunc {
 	maxBody := cmp.Or(route.MaxBody, maxBodyBytes)
+	refuse := route.Refuse
+	if refuse == nil {
+		refuse = refuseRequest
+	}
 	return func(w http.ResponseWriter, r *http.Request) {
+		caller, err := s.identify(route, r)
 		switch {
-		case !s.permits(route, r):
+		case errors.Is(err, ErrNoKey), errors.Is(err, ErrWrongKey):
 			w.Header().Set("WWW-Authenticate", `Bearer realm="amp"`)
-			writeError(w, http.StatusUnauthorized, "Missing or wrong token: send what `amp token` prints as a bearer token")
+			refuse(w, http.StatusUnauthorized, err)
+		case err != nil:
+			s.log.Warn("a key could not be checked", zap.Error(err))
+			refuse(w, http.StatusServiceUnavailable, errors.New("keys cannot be checked now: `amp doctor` says why"))
 		case r.ContentLength > maxBody:
-			writeTooLarge(w, maxBody)
+			refuse(w, http.StatusRequestEntityTooLarge, &http.MaxBytesError{Limit: maxBody})
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-			route.Handler(w, r)
+			route.Handler(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
 		}
+	}
+}
+
+func refuseRequest(w http.ResponseWriter, status int, cause error) {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](cause); ok {
+		writeTooLarge(w, tooLarge.Limit)
+	} else if status == http.StatusUnauthorized {
+		writeError(w, status, "Missing or wrong token: send what `amp token` prints as a bearer token")
+	} else {
+		writeError(w, status, cause.Error())
 	}
 }
 

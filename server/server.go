@@ -35,6 +35,10 @@ type Options struct {
 
 	// Token is the owner's. If it is empty, whatever needs it is refused.
 	Token string
+	// MasterKey, if set, opens [AccessMaster] beside the token.
+	MasterKey string
+	// Tenant finds whose key it is, or fails with [ErrWrongKey]. It may be nil.
+	Tenant func(ctx context.Context, key string) (Caller, error)
 	// Auth says which reads need the token: "history" (the default), "all" or "none".
 	Auth string
 	// AllowedOrigins may read, beside loopback and desktop applications.

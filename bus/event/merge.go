@@ -69,6 +69,7 @@ func Merge(a, b Record) Record {
 		Outcome:  graver(a.Outcome, b.Outcome),
 		Call:     mergeKnown(a.Call, b.Call, mergeCalls),
 		Tool:     mergeKnown(a.Tool, b.Tool, mergeTools),
+		Span:     mergeKnown(a.Span, b.Span, mergeSpans),
 		Attrs:    mergeAttrs(a.Attrs, b.Attrs),
 	}
 }

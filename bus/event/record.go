@@ -31,6 +31,8 @@ const (
 	KindStatus Kind = "status"
 	// KindQuota is a reading of a provider's rate limits, in Quota.
 	KindQuota Kind = "quota"
+	// KindSpan is a step of a trace that is no model or tool call, in Span.
+	KindSpan Kind = "span"
 	// KindNote is any other fact, named by Name and told in Text and Attrs.
 	KindNote Kind = "note"
 )
@@ -59,6 +61,8 @@ const (
 	SourceProxy
 	// SourceGuard is amp itself, telling of a loop, a budget or an intervention.
 	SourceGuard
+	// SourceReport is a program's own account of itself, such as a span.
+	SourceReport
 )
 
 // Session names one root conversation. Its subagents are part of it.
@@ -113,6 +117,7 @@ type Record struct {
 	Tool    *ToolUse          `json:"tool,omitempty"`
 	Status  *Status           `json:"status,omitempty"`
 	Quota   *Quota            `json:"quota,omitempty"`
+	Span    *Span             `json:"span,omitempty"`
 	Attrs   map[string]string `json:"attrs,omitempty"`
 }
 
@@ -122,6 +127,11 @@ func (r Record) Time() time.Time {
 		return r.End
 	}
 	return r.Start
+}
+
+// Failed reports whether the fact ended in any way but well, or with an exit code other than zero.
+func (r Record) Failed() bool {
+	return r.Outcome != "" && r.Outcome != Succeeded || r.Tool != nil && r.Tool.ExitCode != nil && *r.Tool.ExitCode != 0
 }
 
 // Outcome is how a turn, tool call or model call ended. It is empty until then.
@@ -150,6 +160,8 @@ type SessionInfo struct {
 	Model   string `json:"model,omitempty"`
 	// Version is the agent's own version.
 	Version string `json:"version,omitempty"`
+	// Identity is who or what ran the session, where a trace says so.
+	Identity string `json:"identity,omitempty"`
 	// ContextWindow is the model's limit in tokens.
 	ContextWindow        int64 `json:"contextWindow,omitempty"`
 	ContextWindowGuessed bool  `json:"contextWindowGuessed,omitempty"`

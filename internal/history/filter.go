@@ -10,7 +10,9 @@ import (
 type Filter struct {
 	// Since is included, and Until is not.
 	Since, Until time.Time
-	Agent        string
+	// Tenant is empty for the owner, who sees all.
+	Tenant string
+	Agent  string
 	// Project is a project's folder, or the last elements of its path.
 	Project string
 	Branch  string
@@ -53,9 +55,12 @@ func (c *clause) sql() string {
 	return strings.Join(c.conditions, " AND ")
 }
 
-// onSessions returns the conditions that agent, project and session put on sessions s.
+// onSessions returns the conditions that tenant, agent, project and session put on sessions s.
 func (f Filter) onSessions() clause {
 	var c clause
+	if f.Tenant != "" {
+		c.and("s.tenant = ?", f.Tenant)
+	}
 	if f.Agent != "" {
 		c.and("s.agent = ?", f.Agent)
 	}

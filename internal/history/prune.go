@@ -49,7 +49,7 @@ func (s *Store) Prune(ctx context.Context, q PruneQuery) (Pruned, error) {
 		p.before = ceilMillis(q.Before)
 	}
 	if q.Session != "" {
-		session, err := s.FindSession(ctx, q.Session)
+		session, err := s.FindSession(ctx, "", q.Session)
 		if err != nil {
 			return Pruned{}, err
 		}

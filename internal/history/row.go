@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -29,6 +30,8 @@ type row struct {
 	parser int
 	// absorbed marks a call with no response id that has joined one that has.
 	absorbed bool
+	// reportedAt is when this transaction took a program's report of it, if it did.
+	reportedAt time.Time
 	// stored is the row as the database has it, if it does.
 	stored *snapshot
 }
@@ -67,6 +70,9 @@ func (r *row) add(sighting *event.Record, from origin) {
 	r.noteRequest(*sighting)
 	if from.parser == noParser {
 		r.Live = merge(r.Live, sighting)
+		if sighting.Source&event.SourceReport != 0 {
+			r.reportedAt = time.Now()
+		}
 		return
 	}
 	// An original replaces its copies, which bear a fork's times, and a newer parser's reading an older one's.

@@ -31,7 +31,7 @@ func (t *transaction) loadFallbacks() error {
 }
 
 func (t *transaction) saveRows() error {
-	added := t.inserter("records (change, session, at, hidden, cost, file, parser, body, parts, id, kind, scope, hash)")
+	added := t.inserter("records (change, session, at, hidden, cost, file, parser, body, parts, label, failed, took, id, kind, scope, hash)")
 	for _, r := range t.order {
 		if err := t.saveRow(r, added); err != nil {
 			return err
@@ -52,19 +52,30 @@ func (t *transaction) saveRow(r *row, added *inserter) error {
 		return err
 	}
 	t.tally(*record, c, +1)
+	if c.hidden == 0 {
+		t.sessionsByID[c.session].advance(*record, r.reportedAt)
+	}
 	if r.stored == nil {
 		r.id = t.nextID()
 	}
 	if f := t.files[r.file]; f != nil {
 		f.firstID, f.lastID = min(cmp.Or(f.firstID, r.id), r.id), max(f.lastID, r.id)
 	}
-	args := append(make([]any, 0, 13), t.change, c.session, c.at, int64(c.hidden),
-		orNull(c.cost.Int64, c.cost.Valid), c.file, int64(c.parser), c.body, orNull(c.parts.String, c.parts.Valid), r.id)
+	args := append(make([]any, 0, 16), t.change, c.session, c.at, int64(c.hidden),
+		orNull(c.cost.Int64, c.cost.Valid), c.file, int64(c.parser), c.body, orNull(c.parts.String, c.parts.Valid),
+		record.Name, oneIf(record.Failed()), orNull(int64(max(0, record.End.Sub(record.Start))), !record.Start.IsZero() && !record.End.IsZero()), r.id)
 	if r.stored == nil {
 		return added.add(append(args, string(record.Kind), r.scope, r.hash)...)
 	}
 	t.tally(r.stored.record, r.stored.columns, -1)
-	return t.exec("UPDATE records SET change = ?, session = ?, at = ?, hidden = ?, cost = ?, file = ?, parser = ?, body = ?, parts = ? WHERE id = ?", args...)
+	return t.exec("UPDATE records SET change = ?, session = ?, at = ?, hidden = ?, cost = ?, file = ?, parser = ?, body = ?, parts = ?, label = ?, failed = ?, took = ? WHERE id = ?", args...)
+}
+
+func oneIf(holds bool) int64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // orNull spares database/sql the reflection that it spends on its own null types.

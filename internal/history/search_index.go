@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	// searchable is spelt as in the index records_to_search, so that it is used.
 	searchable = "r.kind IN ('prompt', 'reply', 'tool_call')"
 	// stepBytes ends a page, or a step of indexing, early.
 	stepBytes = 4 << 20

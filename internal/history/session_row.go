@@ -18,6 +18,8 @@ type session struct {
 	filed                                    int
 	prunedBefore                             int64
 	folder, project                          string
+	loops                                    int64
+	progress
 
 	// stored is false for a session that this transaction is the first to see.
 	stored bool
@@ -26,12 +28,13 @@ type session struct {
 }
 
 const selectSession = `SELECT id, tenant, host, agent, name, activity, prompts, tool_calls, tool_errors,
-	filed, pruned_before, folder, project FROM sessions `
+	filed, pruned_before, folder, project, loops, outcome, outcome_at, prompted_at, reached_at, touched_at FROM sessions `
 
 func (t *transaction) loadSession(clause string, args ...any) (*session, error) {
 	s := &session{stored: true}
 	err := t.scan(selectSession+clause, args, &s.id, &s.Tenant, &s.Host, &s.Agent, &s.ID,
-		&s.activity, &s.prompts, &s.toolCalls, &s.toolErrors, &s.filed, &s.prunedBefore, &s.folder, &s.project)
+		&s.activity, &s.prompts, &s.toolCalls, &s.toolErrors, &s.filed, &s.prunedBefore, &s.folder, &s.project,
+		&s.loops, &s.outcome, &s.outcomeAt, &s.promptedAt, &s.reachedAt, &s.touchedAt)
 	if err == nil {
 		t.sessions[s.Session], t.sessionsByID[s.id] = s, s
 	}
@@ -64,7 +67,7 @@ func (t *transaction) sortedSessions() []*session {
 
 // isActivity reports whether a record of this kind makes its session a conversation.
 func isActivity(kind event.Kind) bool {
-	return kind == event.KindPrompt || kind == event.KindReply || kind == event.KindModelCall || kind == event.KindToolCall
+	return kind == event.KindPrompt || kind == event.KindReply || kind == event.KindModelCall || kind == event.KindToolCall || kind == event.KindSpan
 }
 
 func (s *session) count(r event.Record, sign int64) {
@@ -76,10 +79,10 @@ func (s *session) count(r event.Record, sign int64) {
 	}
 	if r.Kind == event.KindToolCall {
 		s.toolCalls += sign
-		exitedBadly := r.Tool != nil && r.Tool.ExitCode != nil && *r.Tool.ExitCode != 0
-		if exitedBadly || (r.Outcome != "" && r.Outcome != event.Succeeded) {
-			s.toolErrors += sign
-		}
+		s.toolErrors += sign * oneIf(r.Failed())
+	}
+	if r.Kind == event.KindNote && r.Name == string(event.TypeLoopDetected) {
+		s.loops += sign
 	}
 }
 
@@ -87,6 +90,7 @@ func (s *session) count(r event.Record, sign int64) {
 const sessionTimes = `SELECT at FROM records WHERE session = sessions.id AND at > 0 AND hidden = 0 AND kind <> 'session'`
 
 const updateSession = `UPDATE sessions SET activity = ?, prompts = ?, tool_calls = ?, tool_errors = ?, filed = ?, pruned_before = ?,
+	loops = ?, outcome = ?, outcome_at = ?, prompted_at = ?, reached_at = ?, touched_at = ?,
 	started_at = coalesce((` + sessionTimes + ` ORDER BY at LIMIT 1), 0),
 	ended_at = coalesce((` + sessionTimes + ` ORDER BY at DESC LIMIT 1), 0) WHERE id = ?`
 
@@ -96,12 +100,14 @@ func (t *transaction) saveSessions() error {
 			continue
 		}
 		if !s.stored {
-			err := t.exec("INSERT INTO sessions (id, tenant, host, agent, name) VALUES (?, ?, ?, ?, ?)", s.id, s.Tenant, s.Host, s.Agent, s.ID)
+			err := t.exec("INSERT INTO sessions (id, tenant, host, agent, name, uuid) VALUES (?, ?, ?, ?, ?, ?)", s.id, s.Tenant, s.Host, s.Agent, s.ID, UUID(s.Session))
 			if err != nil {
 				return err
 			}
 		}
-		if err := t.exec(updateSession, s.activity, s.prompts, s.toolCalls, s.toolErrors, s.filed, s.prunedBefore, s.id); err != nil {
+		err := t.exec(updateSession, s.activity, s.prompts, s.toolCalls, s.toolErrors, s.filed, s.prunedBefore,
+			s.loops, string(s.outcome), s.outcomeAt, s.promptedAt, s.reachedAt, s.touchedAt, s.id)
+		if err != nil {
 			return err
 		}
 		if s.described {
@@ -138,8 +144,8 @@ func (t *transaction) describe(s *session) error {
 	if folder := cleanFolder(info.Project); folder != s.folder {
 		s.folder, s.project = folder, projectOf(folder, s.Host == "" && s.Tenant == "")
 	}
-	return t.exec("UPDATE sessions SET title = ?, folder = ?, project = ?, branch = ?, model = ?, version = ?, forked_from = ? WHERE id = ?",
-		info.Title, s.folder, s.project, info.Branch, info.Model, info.Version, info.ForkedFrom, s.id)
+	return t.exec("UPDATE sessions SET title = ?, folder = ?, project = ?, branch = ?, model = ?, version = ?, forked_from = ?, identity = ? WHERE id = ?",
+		info.Title, s.folder, s.project, info.Branch, info.Model, info.Version, info.ForkedFrom, info.Identity, s.id)
 }
 
 // A fact is a KindSession record. A hidden one only fills gaps.
@@ -172,5 +178,6 @@ func summarise(facts []fact) event.SessionInfo {
 		Model:      pick(latest, func(i *event.SessionInfo) string { return i.Model }),
 		Version:    pick(latest, func(i *event.SessionInfo) string { return i.Version }),
 		ForkedFrom: pick(latest, func(i *event.SessionInfo) string { return i.ForkedFrom }),
+		Identity:   pick(latest, func(i *event.SessionInfo) string { return i.Identity }),
 	}
 }

@@ -5,7 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -29,7 +32,9 @@ func (e *AmbiguousError) Error() string {
 
 // A Session is a root conversation, with its subagents and without the history that it copied.
 type Session struct {
-	ID     string `json:"id"`
+	ID string `json:"id"`
+	// UUID tells it from a session with the same id of another agent, host or tenant.
+	UUID   string `json:"uuid"`
 	Agent  string `json:"agent"`
 	Tenant string `json:"tenant,omitempty"`
 	Host   string `json:"host,omitempty"`
@@ -42,6 +47,12 @@ type Session struct {
 	Model      string `json:"model,omitempty"`
 	Version    string `json:"version,omitempty"`
 	ForkedFrom string `json:"forkedFrom,omitempty"`
+	Identity   string `json:"identity,omitempty"`
+	Status     Status `json:"status"`
+	// Loops counts those that the guard found while it ran.
+	Loops int64 `json:"loops,omitempty"`
+	// ReachedAt is when the last of its records ended.
+	ReachedAt event.Millis `json:"reachedAt,omitempty"`
 	// StartedAt and EndedAt are when its first and its last record began.
 	StartedAt event.Millis `json:"startedAt,omitempty"`
 	EndedAt   event.Millis `json:"endedAt,omitempty"`
@@ -58,11 +69,16 @@ type Session struct {
 	row int64
 }
 
+// Name is the session as records name it.
+func (s Session) Name() event.Session {
+	return event.Session{Tenant: s.Tenant, Host: s.Host, Agent: s.Agent, ID: s.ID}
+}
+
 // A SessionQuery asks for the sessions that have anything within a filter.
 // Their figures are those of the whole session.
 type SessionQuery struct {
 	Filter
-	// Sort is recent (the default), cost or tokens. The greatest come first.
+	// Sort is recent (the default), started, cost or tokens. The greatest come first.
 	Sort string
 	// Limit is the size of a page, or 0 for all.
 	Limit int
@@ -81,12 +97,14 @@ func sessionRank(sort string) (string, error) {
 	switch sort {
 	case "recent", "":
 		return "s.ended_at", nil
+	case "started":
+		return "s.started_at", nil
 	case "cost":
 		return "(SELECT coalesce(sum(cost)" + over, nil
 	case "tokens":
 		return "(SELECT coalesce(sum(input + cache_read + cache_write + output)" + over, nil
 	}
-	return "", fmt.Errorf("%w: sessions are sorted by recent, cost or tokens, not %q", ErrBadQuery, sort)
+	return "", fmt.Errorf("%w: sessions are sorted by recent, started, cost or tokens, not %q", ErrBadQuery, sort)
 }
 
 // Sessions lists the sessions that have a prompt, a reply or a call.
@@ -117,12 +135,17 @@ func (s *Store) Sessions(ctx context.Context, q SessionQuery) (page SessionPage,
 	return page, failed("list sessions", err)
 }
 
-// FindSession returns the session with an id, or the only one whose id begins so.
-func (s *Store) FindSession(ctx context.Context, idOrPrefix string) (Session, error) {
-	var whole, prefix clause
-	whole.and("s.name = ?", idOrPrefix)
-	prefix.and("? <> '' AND substr(s.name, 1, length(?)) = ?", idOrPrefix, idOrPrefix, idOrPrefix)
-	page, err := s.listSessions(ctx, whole, "s.ended_at", 1)
+// FindSession returns the session with an id or UUID, or the only one whose id
+// begins so. It looks among a tenant's, or among all if that is empty.
+func (s *Store) FindSession(ctx context.Context, tenant, idOrPrefix string) (Session, error) {
+	whole, prefix := Filter{Tenant: tenant}.onSessions(), Filter{Tenant: tenant}.onSessions()
+	whole.and("s.id IN (SELECT id FROM sessions WHERE name = ? UNION SELECT id FROM sessions WHERE uuid = ?)", idOrPrefix, idOrPrefix)
+	prefix.and("s.id IN (SELECT id FROM sessions WHERE ? <> '' AND name >= ? AND name < ?)", idOrPrefix, idOrPrefix, idOrPrefix+string(utf8.MaxRune))
+	page, err := s.listSessions(ctx, whole, "s.ended_at", maxCandidates)
+	// Within one tenant the latest will do. Tenants choose their ids, so one must not hide another's.
+	if !slices.ContainsFunc(page.Sessions, func(s Session) bool { return s.Tenant != page.Sessions[0].Tenant }) {
+		page.Sessions = page.Sessions[:min(1, len(page.Sessions))]
+	}
 	if err == nil && len(page.Sessions) == 0 {
 		page, err = s.listSessions(ctx, prefix, "s.ended_at", maxCandidates)
 	}
@@ -136,6 +159,9 @@ func (s *Store) FindSession(ctx context.Context, idOrPrefix string) (Session, er
 	}
 	ambiguous := &AmbiguousError{Prefix: idOrPrefix}
 	for _, match := range page.Sessions {
+		if match.ID == idOrPrefix {
+			match.ID = match.UUID
+		}
 		ambiguous.Matches = append(ambiguous.Matches, match.ID)
 	}
 	return Session{}, ambiguous
@@ -144,8 +170,8 @@ func (s *Store) FindSession(ctx context.Context, idOrPrefix string) (Session, er
 func (s *Store) listSessions(ctx context.Context, where clause, rank string, limit int) (SessionPage, error) {
 	where.and("s.activity > 0 AND s.name <> ''")
 	query := `SELECT ` + rank + `, s.id, name, agent, tenant, host, title, project, folder, branch, model, version, forked_from,
-		started_at, ended_at, prompts, tool_calls, tool_errors,
-		activity = (SELECT coalesce(sum(requests), 0) FROM rollups WHERE session = s.id) FROM sessions s WHERE ` + where.sql() + ` ORDER BY 1 DESC, s.id DESC`
+		started_at, ended_at, prompts, tool_calls, tool_errors, uuid, identity, ` + statusSQL(time.Now()) + `, loops, reached_at,
+		agent <> '` + event.Traced + `' AND activity = (SELECT coalesce(sum(requests), 0) FROM rollups WHERE session = s.id) FROM sessions s WHERE ` + where.sql() + ` ORDER BY 1 DESC, s.id DESC`
 	if limit > 0 {
 		query += fmt.Sprintf(" LIMIT %d + 1", min(limit, 1<<30))
 	}
@@ -159,7 +185,8 @@ func (s *Store) listSessions(ctx context.Context, where clause, rank string, lim
 			}
 			var s Session
 			err := rows.Scan(&last, &s.row, &s.ID, &s.Agent, &s.Tenant, &s.Host, &s.Title, &s.Project, &s.Folder, &s.Branch,
-				&s.Model, &s.Version, &s.ForkedFrom, &s.StartedAt, &s.EndedAt, &s.Prompts, &s.ToolCalls, &s.ToolErrors, &s.CountsOnly)
+				&s.Model, &s.Version, &s.ForkedFrom, &s.StartedAt, &s.EndedAt, &s.Prompts, &s.ToolCalls, &s.ToolErrors,
+				&s.UUID, &s.Identity, &s.Status, &s.Loops, &s.ReachedAt, &s.CountsOnly)
 			page.Sessions = append(page.Sessions, s)
 			return err
 		})

@@ -111,6 +111,7 @@ func TestASessionCountsItsSubagentsCallsButNotTheirTasks(t *testing.T) {
 		altered(recordOf(event.KindToolCall, "s", "denied", noon), func(r *event.Record) { r.Outcome = event.Denied }),
 		altered(recordOf(event.KindToolCall, "s", "exit", noon), func(r *event.Record) { r.Tool = &event.ToolUse{ExitCode: new(2)} }))
 	same(t, "sessions", sessionsOf(t, s, SessionQuery{}), []Session{{
+		UUID: UUID(event.Session{Agent: "agent", ID: "s"}), Status: Timeout, ReachedAt: event.Millis(millis(end)),
 		ID: "s", Agent: "agent", Title: "new", Project: "/first", Folder: "/first", StartedAt: event.Millis(millis(noon)), EndedAt: event.Millis(millis(end)),
 		Prompts: 1, ToolCalls: 3, ToolErrors: 2, Spend: Spend{Requests: 1, Usage: event.Tokens{Output: 5}.Usage()}, row: 1,
 	}})
@@ -131,7 +132,7 @@ func TestSessionsArePagedAndFoundByPrefix(t *testing.T) {
 	for prefix, want := range map[string]string{
 		"ab": "ab <nil>", "x": "x% <nil>", "%": ` no such session: "%"`, "": ` no such session: ""`, "a": ` "a" could be any of these sessions: abc, ab`,
 	} {
-		found, err := s.FindSession(t.Context(), prefix)
+		found, err := s.FindSession(t.Context(), "", prefix)
 		same(t, prefix, fmt.Sprint(found.ID, " ", err), want)
 	}
 }

@@ -20,6 +20,12 @@ func weigh(records []event.Record) int {
 		if r.Tool != nil {
 			weight += len(r.Tool.Input) + len(r.Tool.Summary) + len(r.Tool.Output)
 		}
+		if r.Span != nil {
+			weight += (1 + len(r.Span.Events)) * recordWeight
+			for name, value := range r.Span.Attrs {
+				weight += len(name) + len(value)
+			}
+		}
 		for name, value := range r.Attrs {
 			weight += len(name) + len(value)
 		}

@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -68,6 +69,11 @@ func TestBurnRateIsOfTheLastTenMinutes(t *testing.T) {
 type shelf []string
 
 func (s *shelf) Touch(agent string) { *s = append(*s, "touch "+agent) }
+
+func (s *shelf) Write(_ context.Context, records []event.Record) error {
+	s.Keep(records)
+	return nil
+}
 
 func (s *shelf) Keep(records []event.Record) {
 	for _, r := range records {

@@ -59,11 +59,15 @@ func (p previewer) record(r event.Record) event.Record {
 			ExitCode: r.Tool.ExitCode,
 		}
 	}
+	if r.Span != nil {
+		r.Span = p.span(*r.Span)
+	}
 	if r.Info != nil {
 		info := *r.Info
 		info.Title = cut(info.Title, min(p.text, previewRunes))
 		info.Project, info.Branch, info.Model = label(info.Project), label(info.Branch), label(info.Model)
 		info.Version, info.Role, info.ParentSubagent = label(info.Version), label(info.Role), label(info.ParentSubagent)
+		info.Identity = label(info.Identity)
 		r.Info = &info
 	}
 	if r.Kind == event.KindModelCall || r.Call != nil {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
@@ -36,8 +37,10 @@ func ForStore(records []event.Record, privacy string) []event.Record {
 	return kept
 }
 
-// History takes what is to be stored. Neither method blocks.
+// History takes what is to be stored. Only Write blocks.
 type History interface {
+	// Write is Keep that returns once the records are on disk.
+	Write(ctx context.Context, records []event.Record) error
 	// Keep takes records that have been through [ForStore].
 	Keep(records []event.Record)
 	// Touch says that an agent's transcripts have grown.

@@ -10,6 +10,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 // open ends the reading of r's parameters, and returns history once it is up to
@@ -27,7 +28,7 @@ func (a api) open(r *request, depth keeper.Depth, session *string) (store *histo
 	if err != nil || session == nil || *session == "" {
 		return store, err
 	}
-	found, err := store.FindSession(r.Context(), *session)
+	found, err := store.FindSession(r.Context(), server.CallerOf(r.Context()).Tenant, *session)
 	*session = found.ID
 	return store, err
 }
@@ -91,7 +92,7 @@ func (a api) session(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.FindSession(r.Context(), mux.Vars(r.Request)["id"])
+	return store.FindSession(r.Context(), server.CallerOf(r.Context()).Tenant, mux.Vars(r.Request)["id"])
 }
 
 func (a api) records(r *request) (any, error) {
@@ -100,7 +101,7 @@ func (a api) records(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	session, err := store.FindSession(r.Context(), mux.Vars(r.Request)["id"])
+	session, err := store.FindSession(r.Context(), server.CallerOf(r.Context()).Tenant, mux.Vars(r.Request)["id"])
 	if err != nil {
 		return nil, err
 	}

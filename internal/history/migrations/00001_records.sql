@@ -30,8 +30,19 @@ CREATE TABLE sessions (
     tool_errors   BIGINT NOT NULL DEFAULT 0,
     filed         INTEGER NOT NULL DEFAULT 0, -- 1 once a file has told of its conversation
     pruned_before BIGINT NOT NULL DEFAULT 0,
+    uuid          TEXT NOT NULL,
+    identity      TEXT NOT NULL DEFAULT '',
+    loops         BIGINT NOT NULL DEFAULT 0,
+    outcome       TEXT NOT NULL DEFAULT '',  -- of the last turn that ended, at outcome_at
+    outcome_at    BIGINT NOT NULL DEFAULT 0,
+    prompted_at   BIGINT NOT NULL DEFAULT 0,
+    reached_at    BIGINT NOT NULL DEFAULT 0, -- the latest time that a record speaks of
+    touched_at    BIGINT NOT NULL DEFAULT 0, -- or, if later, when a report last arrived
     UNIQUE (name, agent, host, tenant)
 );
+CREATE UNIQUE INDEX sessions_by_uuid ON sessions (uuid);
+CREATE INDEX sessions_by_start ON sessions (started_at);
+CREATE INDEX sessions_by_tenant ON sessions (tenant, started_at);
 
 CREATE TABLE records (
     id      INTEGER PRIMARY KEY, -- never used twice
@@ -40,6 +51,9 @@ CREATE TABLE records (
     kind    TEXT NOT NULL,
     at      BIGINT NOT NULL,     -- when it began, or 0 if no source told
     hidden  INTEGER NOT NULL,    -- 1 if it counts for nothing, and is shown nowhere
+    label   TEXT NOT NULL,       -- the name of a tool or a note
+    failed  INTEGER NOT NULL,    -- 1 if it ended badly
+    took    BIGINT,              -- nanoseconds, if both its times are known
     cost    BIGINT,              -- of a model call that has a price
     scope   BIGINT NOT NULL,     -- with hash, the natural key
     hash    BIGINT NOT NULL,
@@ -50,6 +64,7 @@ CREATE TABLE records (
 );
 CREATE UNIQUE INDEX records_by_key ON records (scope, hash);
 CREATE INDEX records_by_session ON records (session, at);
+CREATE INDEX records_by_change ON records (change);
 
 -- The request ids of the model calls that have a response id, both as hashes.
 CREATE TABLE requests (

@@ -11,8 +11,6 @@ CREATE TABLE search_state (
 );
 INSERT INTO search_state VALUES (0, 0, 0);
 
-CREATE INDEX records_to_search ON records (change) WHERE kind IN ('prompt', 'reply', 'tool_call');
-
 -- +goose StatementBegin
 CREATE TRIGGER records_leave_search AFTER DELETE ON records WHEN old.kind IN ('prompt', 'reply', 'tool_call')
 BEGIN
