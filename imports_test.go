@@ -38,6 +38,7 @@ var packageRows = [][]string{
 	{"internal/guard"},
 	{"internal/pipeline"},
 	{"internal/keeper", "internal/insight/*", "internal/span"},
+	{"internal/otlpwire"},
 	{"internal/spanfile", "internal/report"},
 	{"adapter/adaptertest"},
 	{"server"},
