@@ -1,0 +1,94 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/server"
+)
+
+const (
+	maxMessageBytes = 4 << 20
+	maxClientBytes  = 128
+	sessionHeader   = "Mcp-Session-Id"
+)
+
+// Routes returns the route of /mcp.
+//
+// It keeps nothing between requests. So a session takes no memory, needs no
+// expiry, and goes on after the daemon has been restarted.
+func Routes(opts Options) []server.Route {
+	tools := sync.OnceValue(catalogue) // A daemon that is never asked makes no schemas.
+	route := func(method string, handler http.HandlerFunc) server.Route {
+		return server.Route{Method: method, Path: "/mcp", Access: server.AccessHistory, Tenants: true, MaxBody: maxMessageBytes, Handler: handler}
+	}
+	return []server.Route{
+		route(http.MethodPost, func(w http.ResponseWriter, r *http.Request) { serve(w, r, opts, tools()) }),
+		// To a client, the router's 404 would mean that its session is lost.
+		route(http.MethodGet, serveOnlyPost),
+		route(http.MethodDelete, serveOnlyPost),
+	}
+}
+
+func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
+	tools, err := choose(tools, r.URL.Query().Get("tools"))
+	if err != nil {
+		refuse(w, http.StatusBadRequest, "tools: "+err.Error())
+		return
+	}
+	c := call{Caller: server.CallerOf(r.Context()), client: cmp.Or(r.URL.Query().Get("client"), r.Header.Get(sessionHeader)), amp: opts}
+	if len(c.client) > maxClientBytes {
+		refuse(w, http.StatusBadRequest, fmt.Sprintf("The client's name or session id is over the limit of %d bytes", maxClientBytes))
+		return
+	}
+	message, err := io.ReadAll(r.Body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("Request body is over the limit of %d bytes", maxMessageBytes))
+		return
+	} else if err != nil {
+		refuse(w, http.StatusBadRequest, "The request could not be read: "+err.Error())
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(message))
+	if gjson.GetBytes(message, "method").Str == "initialize" {
+		w.Header().Set(sessionHeader, rand.Text())
+	}
+
+	// The request's own context ends a query whose client has gone.
+	use := func(_ context.Context, t tool, arguments json.RawMessage) (string, error) {
+		text, err := t.run(r.Context(), c, arguments)
+		if err != nil && r.Context().Err() != nil {
+			err = errors.New("amp is stopping: call again")
+		}
+		return text, keeper.ExplainDamage(err)
+	}
+	dashboard := func(context.Context) (string, error) { return "http://" + r.Host + "/", nil }
+	offered := newServer(opts.Version, tools, use, dashboard)
+	sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return offered }, &sdk.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, PropagateRequestCancellation: true,
+		DisableLocalhostProtection: true, // The server's guard has judged Host, as for every route.
+	}).ServeHTTP(w, r)
+}
+
+func serveOnlyPost(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Allow", http.MethodPost)
+	refuse(w, http.StatusMethodNotAllowed, "This is an MCP server on Streamable HTTP: it takes messages by POST, and sends none unasked")
+}
+
+func refuse(w http.ResponseWriter, status int, reason string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": reason}) // A client that has gone needs no answer.
+}
