@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/server/internal/period"
 )
 
 type pruneRequest struct {
@@ -61,7 +62,7 @@ func readPruneQuery(body io.Reader) (query history.PruneQuery, err error) {
 	if err != nil {
 		return query, badRequest("tz %w", err)
 	}
-	before, _, err := parsePeriod(string(asked.Before), time.Now().In(zone))
+	before, _, err := period.Parse(string(asked.Before), time.Now().In(zone))
 	if err != nil {
 		return query, badRequest("before %w", err)
 	}

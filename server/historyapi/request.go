@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/server/internal/period"
 )
 
 const maxParameterBytes = 4096
@@ -79,6 +80,9 @@ func (r *request) limit(byDefault, most int) int {
 	return limit
 }
 
+// ParseZone takes an IANA name or an offset. Nothing is this machine's zone.
+func ParseZone(name string) (*time.Location, error) { return period.Zone(name) }
+
 // now returns the present in the zone that the request names.
 func (r *request) now() time.Time {
 	zone, err := ParseZone(r.text("tz"))
@@ -91,11 +95,11 @@ func (r *request) now() time.Time {
 
 // filter leaves Session as it was given, which may be a prefix.
 func (r *request) filter(now time.Time) history.Filter {
-	since, _, err := parsePeriod(r.text("since"), now)
+	since, _, err := period.Parse(r.text("since"), now)
 	if err != nil {
 		r.refuse("since %w", err)
 	}
-	_, until, err := parsePeriod(r.text("until"), now)
+	_, until, err := period.Parse(r.text("until"), now)
 	if err != nil {
 		r.refuse("until %w", err)
 	}

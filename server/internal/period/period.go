@@ -1,4 +1,5 @@
-package historyapi
+// Package period reads the times and zones that a query names.
+package period
 
 import (
 	"fmt"
@@ -19,8 +20,8 @@ var (
 // restorePlus undoes what a query string does to a + that nobody escaped.
 func restorePlus(text string) string { return strings.ReplaceAll(text, " ", "+") }
 
-// ParseZone takes an IANA name or an offset. Nothing is this machine's zone.
-func ParseZone(name string) (*time.Location, error) {
+// Zone takes an IANA name or an offset. Nothing is this machine's zone.
+func Zone(name string) (*time.Location, error) {
 	if name == "" {
 		return time.Local, nil
 	}
@@ -35,9 +36,9 @@ func ParseZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// parsePeriod returns the first moment that text names and the first after it,
+// Parse returns the first moment that text names and the first after it,
 // in now's zone. The two are the same for an instant, and zero for no text.
-func parsePeriod(text string, now time.Time) (start, end time.Time, err error) {
+func Parse(text string, now time.Time) (start, end time.Time, err error) {
 	if text == "" {
 		return start, end, nil
 	}

@@ -1,4 +1,4 @@
-package historyapi
+package period
 
 import (
 	"testing"
@@ -17,11 +17,11 @@ func TestPeriodsAreReadInTheZone(t *testing.T) {
 		{"UTC", "1769850000000", "2026-01-31T09:00:00Z", "2026-01-31T09:00:00Z"},
 		{"UTC", "2026-01-31T10:00:00 01:00", "2026-01-31T09:00:00Z", "2026-01-31T09:00:00Z"},
 	} {
-		zone, err := ParseZone(c.zone)
+		zone, err := Zone(c.zone)
 		if err != nil {
 			t.Fatal(err)
 		}
-		start, end, err := parsePeriod(c.text, time.Date(2026, 3, 9, 23, 30, 0, 0, time.UTC).In(zone))
+		start, end, err := Parse(c.text, time.Date(2026, 3, 9, 23, 30, 0, 0, time.UTC).In(zone))
 		equal(t, c.text+" in "+c.zone, []any{start.UTC().Format(time.RFC3339), end.UTC().Format(time.RFC3339), err}, []any{c.start, c.end, nil})
 	}
 }
