@@ -10,7 +10,7 @@ import (
 
 // save writes the transaction's rows, and all that follows from them.
 func (t *transaction) save() error {
-	for _, step := range []func() error{t.loadFallbacks, t.join, t.saveRows, t.saveRequests, t.saveRollups, t.saveSessions, t.saveFiles} {
+	for _, step := range []func() error{t.loadFallbacks, t.join, t.saveRows, t.saveRequests, t.saveRollups, t.saveSessions, t.saveSessionCounts, t.saveFiles} {
 		if err := step(); err != nil {
 			return err
 		}

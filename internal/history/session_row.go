@@ -20,6 +20,8 @@ type session struct {
 	folder, project                          string
 	loops                                    int64
 	progress
+	// counted is where session_counts has it.
+	counted standing
 
 	// stored is false for a session that this transaction is the first to see.
 	stored bool
@@ -36,6 +38,7 @@ func (t *transaction) loadSession(clause string, args ...any) (*session, error) 
 		&s.activity, &s.prompts, &s.toolCalls, &s.toolErrors, &s.filed, &s.prunedBefore, &s.folder, &s.project,
 		&s.loops, &s.outcome, &s.outcomeAt, &s.promptedAt, &s.reachedAt, &s.touchedAt)
 	if err == nil {
+		s.counted = s.standing()
 		t.sessions[s.Session], t.sessionsByID[s.id] = s, s
 	}
 	return s, err

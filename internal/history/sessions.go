@@ -168,7 +168,7 @@ func (s *Store) FindSession(ctx context.Context, tenant, idOrPrefix string) (Ses
 }
 
 func (s *Store) listSessions(ctx context.Context, where clause, rank string, limit int) (SessionPage, error) {
-	where.and("s.activity > 0 AND s.name <> ''")
+	where.and(listedSQL)
 	query := `SELECT ` + rank + `, s.id, name, agent, tenant, host, title, project, folder, branch, model, version, forked_from,
 		started_at, ended_at, prompts, tool_calls, tool_errors, uuid, identity, ` + statusSQL(time.Now()) + `, loops, reached_at,
 		agent <> '` + event.Traced + `' AND activity = (SELECT coalesce(sum(requests), 0) FROM rollups WHERE session = s.id) FROM sessions s WHERE ` + where.sql() + ` ORDER BY 1 DESC, s.id DESC`
