@@ -149,6 +149,8 @@ func contentBlocks(call Call, step Step) []object {
 	switch step.action {
 	case run, runWithApproval:
 		answer = use("Bash", object{"command": step.text})
+	case useTool:
+		answer = use(step.text, step.arguments)
 	case ask:
 		q := question(step.text)
 		q["multiSelect"] = false

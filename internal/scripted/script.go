@@ -11,6 +11,8 @@ type Step struct {
 	action action
 	text   string
 	status int
+	// arguments are those of the tool that text names.
+	arguments object
 	// hold and stall delay the start and the end of the answer.
 	hold, stall <-chan struct{}
 	// until is the text that ends the step's repetition.
@@ -25,6 +27,7 @@ const (
 	runWithApproval
 	ask
 	delegate
+	useTool
 	fail
 	awaitSubagent
 	compact
@@ -46,6 +49,11 @@ func Ask(question string) Step { return Step{action: ask, text: question} }
 // Delegate starts a subagent with prompt, which may have a script of its own.
 // Codex needs its default model for this, and a second call to wait in.
 func Delegate(prompt string) Step { return Step{action: delegate, text: prompt} }
+
+// Use calls any tool by the name that Claude Code gives it, such as an MCP server's.
+func Use(tool string, arguments map[string]any) Step {
+	return Step{action: useTool, text: tool, arguments: arguments}
+}
 
 // Fail refuses the call, and every retry of it, with an HTTP status.
 func Fail(status int) Step { return Step{action: fail, status: status, text: FailureText} }

@@ -22,6 +22,8 @@ func TestPeriodsAreReadInTheZone(t *testing.T) {
 			t.Fatal(err)
 		}
 		start, end, err := Parse(c.text, time.Date(2026, 3, 9, 23, 30, 0, 0, time.UTC).In(zone))
-		equal(t, c.text+" in "+c.zone, []any{start.UTC().Format(time.RFC3339), end.UTC().Format(time.RFC3339), err}, []any{c.start, c.end, nil})
+		if err != nil || start.UTC().Format(time.RFC3339) != c.start || end.UTC().Format(time.RFC3339) != c.end {
+			t.Errorf("%s in %s is %v to %v, error %v; want %s to %s", c.text, c.zone, start, end, err, c.start, c.end)
+		}
 	}
 }
