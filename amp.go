@@ -27,6 +27,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/notify"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 	"github.com/agent-monitor-proxy/amp/internal/price"
+	"github.com/agent-monitor-proxy/amp/internal/spanfile"
 )
 
 // A Monitor is one amp. Its methods are safe for concurrent use.
@@ -47,6 +48,8 @@ type Monitor struct {
 	// keeper is nil without history, and refresher unless prices.refresh is "auto".
 	keeper    *keeper.Keeper
 	refresher *price.Refresher
+
+	spanFiles *spanfile.Follower
 
 	startedAt time.Time
 	started   atomic.Bool
@@ -90,6 +93,7 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 	m.setUpKeeper()
 	m.guard = m.newGuard()
 	m.pipeline = m.newPipeline()
+	m.spanFiles = m.newSpanFiles()
 	m.scanner = discovery.New(discovery.Options{
 		Adapters:     adapters,
 		Host:         m.host,
@@ -179,5 +183,5 @@ func (m *Monitor) Diagnose(ctx context.Context) []adapter.Finding {
 	if m.hasProxy() {
 		findings = append(findings, m.proxy.Diagnose()...)
 	}
-	return slices.Concat(findings, m.pipeline.Diagnose(), m.guard.Diagnose(), m.notifier.Diagnose(), m.diagnoseHistory(ctx))
+	return slices.Concat(findings, m.pipeline.Diagnose(), m.guard.Diagnose(), m.notifier.Diagnose(), m.spanFiles.Diagnose(), m.diagnoseHistory(ctx))
 }

@@ -72,6 +72,7 @@ func (m *Monitor) setUpKeeper() {
 			Privacy:   m.cfg.Privacy.Store,
 			Retention: m.cfg.History.Retention,
 			Unpriced:  m.noteUnpriced,
+			CatchUp:   m.catchUpOnSpanFiles,
 			Log:       m.log,
 		})
 	}

@@ -83,6 +83,7 @@ func (m *Monitor) Run(ctx context.Context) error {
 		group.Go(func() error { return m.keeper.Run(ctx) })
 	}
 	group.Go(func() error { return m.guard.Run(ctx) })
+	group.Go(func() error { return m.spanFiles.Run(ctx) })
 	group.Go(func() error {
 		m.countEarlierSpending(ctx)
 		return nil

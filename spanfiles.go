@@ -1,5 +1,54 @@
 package amp
 
-import "github.com/agent-monitor-proxy/amp/server"
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
 
-func (m *Monitor) spanFileRoutes() []server.Route { return nil }
+	"github.com/agent-monitor-proxy/amp/internal/spanfile"
+	"github.com/agent-monitor-proxy/amp/server"
+)
+
+func (m *Monitor) newSpanFiles() *spanfile.Follower {
+	return spanfile.New(spanfile.Options{Dirs: m.cfg.Traces.Dirs, Ingest: m.pipeline.Ingest, Keeper: m.keeper})
+}
+
+// catchUpOnSpanFiles returns once history has all that the span files held when
+// it was called. The keeper calls it whenever it is asked to be current.
+func (m *Monitor) catchUpOnSpanFiles(ctx context.Context) error { return m.spanFiles.CatchUp(ctx) }
+
+func (m *Monitor) spanFileRoutes() []server.Route {
+	return []server.Route{{Method: http.MethodPost, Path: "/api/traces/dirs", Access: server.AccessControl, Handler: m.serveTraceDir}}
+}
+
+func (m *Monitor) serveTraceDir(w http.ResponseWriter, r *http.Request) {
+	status, err := m.followTraceDir(r)
+	reply := map[string]any{"dirs": m.spanFiles.Dirs()}
+	if err != nil {
+		reply = map[string]any{"error": err.Error()}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(reply) // A client that has gone needs no answer.
+}
+
+func (m *Monitor) followTraceDir(r *http.Request) (status int, err error) {
+	var asked struct {
+		Dir string `json:"dir"`
+	}
+	err = json.NewDecoder(r.Body).Decode(&asked)
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return http.StatusRequestEntityTooLarge, fmt.Errorf("the request body is over the limit of %d bytes", tooLarge.Limit)
+	} else if err != nil || asked.Dir == "" {
+		return http.StatusBadRequest, errors.New(`the request body must be JSON such as {"dir": "/path/to/traces"}`)
+	}
+	if err := m.spanFiles.Add(asked.Dir); err != nil {
+		return http.StatusBadRequest, err
+	}
+	if err := m.catchUpOnSpanFiles(r.Context()); err != nil {
+		return http.StatusServiceUnavailable, err
+	}
+	return http.StatusOK, nil
+}

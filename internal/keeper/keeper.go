@@ -47,7 +47,9 @@ type Options struct {
 	Retention time.Duration
 	// Unpriced, if set, is told by Run of each stored model that has no price.
 	Unpriced func(model string)
-	Log      *zap.Logger
+	// CatchUp, if set, is called first by Current, to Write what files other than the agents' hold.
+	CatchUp func(context.Context) error
+	Log     *zap.Logger
 }
 
 // Depth is how much of the agents' files history holds. Each includes those
@@ -125,6 +127,11 @@ func New(options Options) *Keeper {
 // disk or given to Keep when it was called. It needs no Run. The store is the
 // keeper's to close.
 func (k *Keeper) Current(ctx context.Context, depth Depth) (*history.Store, error) {
+	if k.options.CatchUp != nil {
+		if err := k.options.CatchUp(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := k.flush(ctx); err != nil {
 		return nil, explain(err)
 	}

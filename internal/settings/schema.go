@@ -45,7 +45,7 @@ func (s schema) add(key, fieldName string, value reflect.Value) {
 			s.add(join(key, name.String()), fieldName, inner)
 		}
 	default:
-		isPath := slices.ContainsFunc([]string{"Dir", "File", "Path", "Roots"}, func(suffix string) bool {
+		isPath := slices.ContainsFunc([]string{"Dir", "Dirs", "File", "Path", "Roots"}, func(suffix string) bool {
 			return strings.HasSuffix(fieldName, suffix)
 		})
 		s.settings[key] = setting{initial: value, isPath: isPath}

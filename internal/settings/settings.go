@@ -3,7 +3,7 @@
 //
 // The keys are the struct's koanf tags and the keys of its default maps, so a
 // new setting needs only a new field. A map with no default keys takes any. A
-// field whose name ends in Dir, File, Path or Roots holds paths: "~" is
+// field whose name ends in Dir, Dirs, File, Path or Roots holds paths: "~" is
 // expanded in it, and it is made absolute. In a list of structs, an item that
 // is only a value sets the first field.
 package settings
