@@ -82,6 +82,9 @@ func (x exchange) shellCall(arguments object) object {
 	if x.request.Get(`tools.#(name=="exec_command")`).Exists() {
 		return x.functionCall("", "exec_command", arguments)
 	}
+	if x.request.Get(`tools.#(name=="Bash")`).Exists() {
+		return x.functionCall("", "Bash", object{"command": arguments["cmd"]})
+	}
 	return object{
 		"type": "custom_tool_call", "id": "ctc_" + x.ResponseID, "call_id": "call_" + x.ResponseID,
 		"name": "exec", "input": "text(await tools.exec_command(" + encode(arguments) + "));",
