@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
@@ -12,7 +14,15 @@ import (
 // maxCount is more tokens than any call has, and few enough that no sum overflows.
 const maxCount = 10_000_000_000
 
-func (s Span) responseID() string { return responseid.Key(s.Attrs.Text(responseIDNames...)) }
+func (s Span) responseID() string {
+	id := s.Attrs.Text(responseIDNames...)
+	// OpenInference gives it only within the whole response. The model's own
+	// words may be there instead, and be JSON with an id too.
+	if output := s.Attrs.Text("output.value"); id == "" && gjson.Get(output, "usage").IsObject() && gjson.Get(output, "model").Exists() {
+		id = gjson.Get(output, "id").Str
+	}
+	return responseid.Key(id)
+}
 
 func (s Span) modelCall() *event.ModelCall {
 	return &event.ModelCall{
@@ -39,9 +49,9 @@ func (s Span) tokens() *event.Tokens {
 	given := false
 	count := func(names []string) int64 {
 		for _, name := range names {
-			if n, err := strconv.ParseFloat(s.Attrs.Text(name), 64); err == nil && n >= 0 && n <= maxCount && n == math.Trunc(n) {
+			if n, ok := parseCount(s.Attrs.Text(name)); ok {
 				given = true
-				return int64(n)
+				return n
 			}
 		}
 		return 0
@@ -59,5 +69,26 @@ func (s Span) tokens() *event.Tokens {
 	if t.Reasoning > t.Output {
 		t.Output += t.Reasoning
 	}
+	s.takeAnthropicUsage(&t)
 	return &t
+}
+
+// takeAnthropicUsage reads the provider's own counts, which the Vercel AI SDK
+// passes on. Its version 5 tells of the cache nowhere else, and leaves it out of the prompt.
+func (s Span) takeAnthropicUsage(t *event.Tokens) {
+	usage := gjson.Get(s.Attrs.Text("ai.response.providerMetadata"), "anthropic.usage")
+	take := func(into *int64, path string) {
+		if n, ok := parseCount(usage.Get(path).Raw); ok {
+			*into = max(*into, n)
+		}
+	}
+	take(&t.Input, "input_tokens")
+	take(&t.CacheRead, "cache_read_input_tokens")
+	take(&t.CacheWrite, "cache_creation_input_tokens")
+	take(&t.CacheWrite1h, "cache_creation.ephemeral_1h_input_tokens")
+}
+
+func parseCount(text string) (int64, bool) {
+	n, err := strconv.ParseFloat(text, 64)
+	return int64(n), err == nil && n >= 0 && n <= maxCount && n == math.Trunc(n)
 }
