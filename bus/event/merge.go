@@ -10,7 +10,8 @@ import (
 // A Key identifies a fact. Sightings with equal keys are of the same fact.
 type Key struct {
 	// Scope is the tenant alone for a model call, whose id is the provider's
-	// and so holds across forks and files. For other facts it is the session.
+	// and so holds across forks and files. For other facts, and a call that
+	// [Record.IsSelfNamed], it is the session.
 	Scope Session
 	Kind  Kind
 	ID    string
@@ -22,10 +23,16 @@ const kindRequest Kind = "request"
 // Key returns the record's natural key, if it has an ID.
 func (r Record) Key() (Key, bool) {
 	scope := r.Session
-	if r.Kind == KindModelCall {
+	if r.Kind == KindModelCall && !r.IsSelfNamed() {
 		scope = Session{Tenant: r.Session.Tenant}
 	}
 	return Key{Scope: scope, Kind: r.Kind, ID: r.ID}, r.ID != ""
+}
+
+// IsSelfNamed reports whether r is a model call that a program has reported
+// under an id of its own, such as a span's.
+func (r Record) IsSelfNamed() bool {
+	return r.Source&SourceReport != 0 && r.ID != "" && r.Call != nil && r.Call.LocalID
 }
 
 // RequestKey returns the second key of a model call, if it has a request id.
@@ -52,6 +59,7 @@ func Merge(a, b Record) Record {
 	if compareOwners(b, a) < 0 {
 		owner = b
 	}
+	end, guessed := mergeEnds(a, b)
 	return Record{
 		Kind:     max(a.Kind, b.Kind),
 		ID:       fuller(a.ID, b.ID),
@@ -63,13 +71,13 @@ func Merge(a, b Record) Record {
 		Fallback: a.Fallback && b.Fallback,
 		Source:   a.Source | b.Source,
 		Start:    earlier(a.Start, b.Start),
-		End:      later(a.End, b.End),
+		End:      end,
 		Name:     fuller(a.Name, b.Name),
 		Text:     fuller(a.Text, b.Text),
 		Outcome:  graver(a.Outcome, b.Outcome),
 		Call:     mergeKnown(a.Call, b.Call, mergeCalls),
 		Tool:     mergeKnown(a.Tool, b.Tool, mergeTools),
-		Span:     mergeKnown(a.Span, b.Span, mergeSpans),
+		Span:     mergeKnown(a.Span, b.Span, mergeSpans).withEndGuessed(guessed),
 		Attrs:    mergeAttrs(a.Attrs, b.Attrs),
 	}
 }
@@ -90,6 +98,7 @@ func compareOwners(a, b Record) int {
 	return cmp.Or(
 		falseFirst(a.Session.ID == "", b.Session.ID == ""),
 		falseFirst(a.Copied, b.Copied),
+		falseFirst(a.Session.Agent != Traced, b.Session.Agent != Traced),
 		cmp.Compare(a.Session.ID, b.Session.ID),
 		cmp.Compare(b.Session.Agent, a.Session.Agent),
 		cmp.Compare(a.Session.Host, b.Session.Host),

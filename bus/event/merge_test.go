@@ -54,6 +54,9 @@ var sighting = rapid.Custom(func(t *rapid.T) event.Record {
 		}
 	}
 	if maybe() {
+		r.Span = &event.Span{ID: word(), Status: word(), Open: maybe(), EndGuessed: maybe()}
+	}
+	if maybe() {
 		r.Attrs = map[string]string{word(): word()}
 	}
 	return r

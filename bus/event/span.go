@@ -25,9 +25,11 @@ type Span struct {
 	// Status is in the sender's words. It is empty if unset.
 	Status string `json:"status,omitempty"`
 	// Open marks a span that was sent before it ended.
-	Open   bool        `json:"open,omitempty"`
-	Attrs  Attributes  `json:"attrs,omitempty"`
-	Events []SpanEvent `json:"events,omitempty"`
+	Open bool `json:"open,omitempty"`
+	// EndGuessed marks a record whose End is when it arrived, since its sender gave no time.
+	EndGuessed bool        `json:"endGuessed,omitempty"`
+	Attrs      Attributes  `json:"attrs,omitempty"`
+	Events     []SpanEvent `json:"events,omitempty"`
 }
 
 // A SpanEvent is a moment within a span.
@@ -55,6 +57,32 @@ func (a Attributes) Text(names ...string) string {
 		}
 	}
 	return ""
+}
+
+// mergeEnds prefers a stated end to a guess, and the first guess to later ones,
+// so that a span does not grow each time that it is sent again.
+func mergeEnds(a, b Record) (end time.Time, guessed bool) {
+	isGuess := func(r Record) bool { return r.Span != nil && r.Span.EndGuessed }
+	if isGuess(b) {
+		a, b = b, a
+	}
+	switch {
+	case !isGuess(a):
+		return later(a.End, b.End), false
+	case isGuess(b) || b.End.IsZero():
+		return earlier(a.End, b.End), true
+	}
+	return b.End, false
+}
+
+// withEndGuessed changes no span that another record may share.
+func (s *Span) withEndGuessed(guessed bool) *Span {
+	if s == nil || s.EndGuessed == guessed {
+		return s
+	}
+	changed := *s
+	changed.EndGuessed = guessed
+	return &changed
 }
 
 func mergeSpans(a, b Span) Span {

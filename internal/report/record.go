@@ -22,6 +22,7 @@ func (s *Span) record(place int, now time.Time, faults *Invalid) event.Record {
 		Span: &event.Span{ID: s.SpanID, Parent: s.ParentSpanID, Name: s.Name, Open: s.isOpen(), Attrs: attributesOf(s.Attributes, faults)},
 	}
 	r.Start, r.End = s.times(place, now, faults)
+	r.Span.EndGuessed = s.StartedAt+s.EndedAt == "" && !r.End.IsZero()
 	switch s.Type {
 	case TypeLLM:
 		s.describeModelCall(&r)
