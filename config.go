@@ -40,7 +40,7 @@ type ServerConfig struct {
 	// ExtraListeners lists more ports, as "9471" for the API or "proxy:9473" for the proxy.
 	ExtraListeners []string `koanf:"extraListeners"`
 	// MasterKey manages projects, beside the owner's token.
-	MasterKey string `koanf:"masterKey"`
+	MasterKey string `koanf:"masterKey" env:"MASTER_API_KEY"`
 }
 
 // TracesConfig is the traces that programs report.
@@ -49,7 +49,7 @@ type TracesConfig struct {
 	Dirs []string `koanf:"dirs"`
 	// ProxyKey is the key of the project that gets the proxy's requests with a
 	// trace id and no key of their own. Without it they are the owner's.
-	ProxyKey string `koanf:"proxyKey"`
+	ProxyKey string `koanf:"proxyKey" env:"AGENTLENS_API_KEY"`
 }
 
 // DiscoveryConfig is the search for running agents.
@@ -104,7 +104,7 @@ type PricesConfig struct {
 // GuardConfig is what amp does about loops and spending.
 type GuardConfig struct {
 	// LoopThreshold is how many times round make a loop.
-	LoopThreshold int `koanf:"loopThreshold"`
+	LoopThreshold int `koanf:"loopThreshold" env:"LOOP_DETECTION_THRESHOLD"`
 	// OnLoop and OnBudget are "notify", or "halt" to hold the agent as well.
 	OnLoop   string `koanf:"onLoop"`
 	OnBudget string `koanf:"onBudget"`

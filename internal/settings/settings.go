@@ -5,7 +5,8 @@
 // new setting needs only a new field. A map with no default keys takes any. A
 // field whose name ends in Dir, Dirs, File, Path or Roots holds paths: "~" is
 // expanded in it, and it is made absolute. In a list of structs, an item that
-// is only a value sets the first field.
+// is only a value sets the first field. An env tag names one more variable for
+// a field, which gives way to its own.
 package settings
 
 import (
@@ -51,12 +52,9 @@ func Load[Config any](defaults Config, from Sources) (Config, error) {
 	if err := l.readFile(from.File); err != nil && (from.FileRequired || !errors.Is(err, fs.ErrNotExist)) {
 		return defaults, fmt.Errorf("read %s: %w", from.File, err)
 	}
-	for _, variable := range slices.Sorted(slices.Values(from.Environ)) {
-		name, text, _ := strings.Cut(variable, "=")
-		if key := l.keyOf(name); key != "" && text != "" {
-			if err := l.setText(key, text); err != nil {
-				return defaults, fmt.Errorf("read %s: %w", name, err)
-			}
+	for _, keyOf := range []func(string) string{l.keyOfAlias, l.keyOf} {
+		if err := l.readVariables(from.Environ, keyOf); err != nil {
+			return defaults, err
 		}
 	}
 	for key, text := range from.Flags {
@@ -77,6 +75,20 @@ type loader struct {
 	values *koanf.Koanf
 	home   string
 }
+
+func (l loader) readVariables(environ []string, keyOf func(variable string) string) error {
+	for _, variable := range slices.Sorted(slices.Values(environ)) {
+		name, text, _ := strings.Cut(variable, "=")
+		if key := keyOf(name); key != "" && text != "" {
+			if err := l.setText(key, text); err != nil {
+				return fmt.Errorf("read %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (l loader) keyOfAlias(variable string) string { return l.aliases[variable] }
 
 // keyOf is the key that a variable sets, or empty.
 func (l loader) keyOf(variable string) string {
