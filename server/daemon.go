@@ -1,6 +1,7 @@
 package server
 
 import (
+	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -51,7 +52,11 @@ func (s *Server) serveRoot(w http.ResponseWriter, r *http.Request) {
 	write(w, http.StatusOK, "text/plain; charset=utf-8", []byte(indexPage))
 }
 
-func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && s.opts.HealthByPort[local.Port] != nil {
+		s.opts.HealthByPort[local.Port](w, r)
+		return
+	}
 	s.reply(w, healthReply{
 		Status:    "ok",
 		Timestamp: event.MillisOf(time.Now()),

@@ -44,7 +44,7 @@ func (s *Server) Routes() []Route {
 		{Method: get, Path: "/api/instances/{id}/stats", Access: AccessLive, Handler: s.serveStats},
 		{Method: get, Path: "/api/instances/{id}/events", Access: AccessLive, Handler: s.serveInstanceEvents, Feed: true},
 		{Method: get, Path: "/api/summary", Access: AccessLive, Handler: s.serveSummary},
-		{Path: "/health", Access: AccessLive, Handler: s.serveHealth},
+		{Path: "/health", Access: AccessLive, Handler: s.serveHealth, Tenants: true},
 		{Method: get, Path: "/api/doctor", Access: AccessLive, Handler: s.serveDoctor},
 		{Method: get, Path: "/api/openapi.yaml", Access: AccessLive, Handler: s.serveOpenAPIYAML},
 		{Method: get, Path: "/api/openapi.json", Access: AccessLive, Handler: s.serveOpenAPIJSON},

@@ -52,6 +52,9 @@ type Options struct {
 	Version, Label string
 	Log            *zap.Logger
 
+	// HealthByPort answers /health on the given ports, in place of the server.
+	HealthByPort map[int]http.HandlerFunc
+
 	// Controller answers the routes that halt, steer and resume.
 	Controller Controller
 	// Resources samples the process trees of pids, for ?resources=true.

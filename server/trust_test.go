@@ -56,7 +56,10 @@ func TestOnlyTrustedOriginsMayRead(t *testing.T) {
 func TestPreflightNeedsNoTokenAndAllowsOne(t *testing.T) {
 	reply := newFixture(Options{Auth: authAll}).call(http.MethodOptions, "/api/summary", "Origin: http://localhost:3000")
 	equal(t, "status", reply.Code, http.StatusNoContent)
-	contains(t, reply.Header().Get("Access-Control-Allow-Headers"), "Authorization")
+	for _, name := range []string{"Authorization", "X-API-Key", "X-Master-Key"} {
+		contains(t, reply.Header().Get("Access-Control-Allow-Headers"), name)
+	}
+	equal(t, "credentials", reply.Header().Get("Access-Control-Allow-Credentials"), "true")
 }
 
 func TestCrossOriginWritesAreRefused(t *testing.T) {
