@@ -73,6 +73,7 @@ func (m *Monitor) setUpKeeper() {
 			Retention: m.cfg.History.Retention,
 			Unpriced:  m.noteUnpriced,
 			CatchUp:   m.catchUpOnSpanFiles,
+			Unread:    func() []string { return m.spanFiles.Unread() },
 			Log:       m.log,
 		})
 	}

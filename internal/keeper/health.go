@@ -63,6 +63,9 @@ func (h *health) read() report {
 func (k *Keeper) Progress() Progress {
 	r := k.health.read()
 	r.progress.Unread = r.unread
+	if k.options.Unread != nil {
+		r.progress.Unread = append(k.options.Unread(), r.unread...)
+	}
 	if err := r.faults[pricing]; err != nil {
 		r.progress.PriceFault = err.Error()
 	}

@@ -49,7 +49,9 @@ type Options struct {
 	Unpriced func(model string)
 	// CatchUp, if set, is called first by Current, to Write what files other than the agents' hold.
 	CatchUp func(context.Context) error
-	Log     *zap.Logger
+	// Unread, if set, tells which of those could not be read.
+	Unread func() []string
+	Log    *zap.Logger
 }
 
 // Depth is how much of the agents' files history holds. Each includes those
@@ -77,6 +79,7 @@ type Keeper struct {
 
 	database database
 	queue    queue
+	commits  commits
 	turn     turn
 	health   health
 

@@ -14,6 +14,19 @@ import (
 // maxNamed is how many files are named for each kind of problem. Others are only counted.
 const maxNamed = 20
 
+// Unread says why, of each file or folder that the last look could not read.
+func (f *Follower) Unread() (causes []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, err := range f.unread[:min(len(f.unread), maxNamed)] {
+		causes = append(causes, err.Error())
+	}
+	if more := len(f.unread) - maxNamed; more > 0 {
+		causes = append(causes, fmt.Sprintf("%d more span files could not be read", more))
+	}
+	return causes
+}
+
 // Diagnose tells which folders are followed, and what was left out of the
 // files that have been read. It reads none itself.
 func (f *Follower) Diagnose() []adapter.Finding {
@@ -28,17 +41,14 @@ func (f *Follower) Diagnose() []adapter.Finding {
 			tell(false, "", "following %s", dir)
 		}
 	}
+	for _, unread := range f.Unread() {
+		tell(true, "amp reads it once it can.", "%s", unread)
+	}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.failure != nil {
 		tell(true, "Nothing is lost while the files stay: amp tries again.", "%v", f.failure)
-	}
-	for _, err := range f.unread[:min(len(f.unread), maxNamed)] {
-		tell(true, "amp reads it once it can.", "%v", err)
-	}
-	if more := len(f.unread) - maxNamed; more > 0 {
-		tell(true, "", "%d more files could not be read", more)
 	}
 
 	var ignored []string

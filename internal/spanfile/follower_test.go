@@ -125,3 +125,11 @@ func TestFilesPastTheLimitAreToldOf(t *testing.T) {
 		t.Errorf("list = %+v, %v", found, err)
 	}
 }
+
+func TestFolderThatCannotBeReadCostsThatFolder(t *testing.T) {
+	r := newRig(t)
+	r.write("run.jsonl", spanLine("a"))
+	r.dirs = append([]string{filepath.Join(r.dir, "bad\x00name")}, r.dirs...)
+	r.wantNext("a")
+	r.wantProblem("bad\x00name")
+}
