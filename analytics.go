@@ -1,5 +1,10 @@
 package amp
 
-import "github.com/agent-monitor-proxy/amp/server"
+import (
+	"github.com/agent-monitor-proxy/amp/server"
+	"github.com/agent-monitor-proxy/amp/server/analytics"
+)
 
-func (m *Monitor) analyticsRoutes() []server.Route { return nil }
+func (m *Monitor) analyticsRoutes() []server.Route {
+	return analytics.Routes(analytics.Options{Keeper: m.keeper, LoopThreshold: m.cfg.Guard.LoopThreshold})
+}

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"time"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 // startedWithin returns the conditions on the listed sessions s that began within f's times.
@@ -80,5 +82,18 @@ func (s *Store) NumberedSessions(ctx context.Context, q NumberedQuery) (sessions
 	where.and(fmt.Sprintf("s.id IN (SELECT s.id FROM sessions s WHERE %s ORDER BY s.started_at DESC, s.id DESC LIMIT %d OFFSET %d)",
 		matching.sql(), min(q.Limit, total-q.Skip), q.Skip), matching.args...)
 	page, err := s.listSessions(ctx, where, "s.started_at", 0)
+	for i := 0; err == nil && i < len(page.Sessions); i++ {
+		err = s.nameFirstModel(ctx, &page.Sessions[i])
+	}
 	return page.Sessions, total, failed("list sessions", err)
+}
+
+// nameFirstModel gives the model of its first call to a trace, and to a session that names none.
+func (s *Store) nameFirstModel(ctx context.Context, session *Session) error {
+	if session.Requests == 0 || session.Model != "" && session.Agent != event.Traced {
+		return nil
+	}
+	return eachRow(ctx, s.reader, `SELECT body -> 'call' ->> 'model' FROM records
+		WHERE session = ? AND kind = 'model_call' AND hidden = 0 AND body -> 'call' ->> 'model' IS NOT NULL ORDER BY at, id LIMIT 1`,
+		[]any{session.row}, func(rows *sql.Rows) error { return rows.Scan(&session.Model) })
 }

@@ -29,6 +29,7 @@ type ToolQuery struct {
 const (
 	toolCallsOfSessions = "sessions s CROSS JOIN records r WHERE r.session = s.id AND r.kind = 'tool_call' AND r.hidden = 0 AND r.label <> ''"
 	// A watched session's records, which are the large ones, are not parsed.
+	hasEnded    = `(s.agent <> '` + event.Traced + `' AND r.took IS NOT NULL OR r.body ->> 'outcome' IS NOT NULL)`
 	statedRetry = `(s.agent = '` + event.Traced + `' AND r.body LIKE '%"isRetry"%' AND coalesce(r.body -> 'attrs' ->> 'isRetry', '') = 'true')`
 )
 
@@ -39,7 +40,7 @@ func (s *Store) ToolTotals(ctx context.Context, q ToolQuery) (tools []ToolTotals
 	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
 		places := map[string]int{}
 		err := eachRow(ctx, tx, `SELECT r.label, count(*),
-				count(*) FILTER (WHERE r.failed = 0 AND (r.took IS NOT NULL OR r.body ->> 'outcome' IS NOT NULL)),
+				count(*) FILTER (WHERE r.failed = 0 AND `+hasEnded+`),
 				sum(r.failed), count(*) FILTER (WHERE `+statedRetry+`), avg(r.took)
 			FROM `+calls+fmt.Sprintf(" GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT %d", q.Limit), where.args, func(rows *sql.Rows) error {
 			var t ToolTotals
