@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,6 +15,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/guard/budget"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/internal/pipeline"
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 // socketPatience is how long an agent's own channel may take to accept a hint.
@@ -57,11 +60,45 @@ func (m *Monitor) intervene(id string, act func(guard.Subject) ([]event.Payload,
 	return m.pipeline.Intervene(subject, func() ([]event.Payload, error) { return act(subject) })
 }
 
+// traceIntervention tells how a session stands. Only the trace's own sender
+// collects a hint: the owner, looking at a tenant's, leaves it.
+func (m *Monitor) traceIntervention(ctx context.Context, s event.Session) (pipeline.Intervention, error) {
+	caller := server.CallerOf(ctx)
+	// A hint that is collected for a caller that has left would be lost.
+	if err := ctx.Err(); err != nil {
+		return pipeline.Intervention{}, err
+	}
+	state := m.pipeline.Intervention(s, caller.Verified && caller.Tenant == s.Tenant && s.Agent == event.Traced)
+	if !caller.Verified {
+		state.Hint = ""
+	}
+	return state, nil
+}
+
+// resolveTrace releases a session, with a hint unless that is blank. The session
+// need not be an instance. It fails as [Monitor.Steer] does.
+func (m *Monitor) resolveTrace(_ context.Context, s event.Session, hint string) error {
+	subject := guard.SubjectOf(s, 0)
+	defer m.guard.Save()
+	return m.pipeline.Intervene(subject, func() ([]event.Payload, error) {
+		if strings.TrimSpace(hint) == "" {
+			return m.guard.Resume(subject), nil
+		}
+		if err := guard.CheckHint(hint); err != nil {
+			return nil, err
+		}
+		if s.Agent == event.Traced {
+			m.guard.CanAsk(subject)
+		}
+		return m.guard.Steer(subject, hint, "")
+	})
+}
+
 // steerBySocket reports whether the agent's own channel has taken a hint.
 func (m *Monitor) steerBySocket(ctx context.Context, s guard.Subject, hint string) bool {
 	for _, a := range m.adapters {
 		steerer, ok := a.(adapter.Steerer)
-		if !ok || a.Identity().Type != s.Agent {
+		if !ok || a.Identity().Type != s.Agent || s.Tenant != "" {
 			continue
 		}
 		ctx, cancel := context.WithTimeout(ctx, socketPatience)

@@ -1,6 +1,8 @@
 package amp
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -24,12 +26,26 @@ func (m *Monitor) newProxy() (*intercept.Proxy, error) {
 		Chain:       m.cfg.Proxy.Chain,
 		Getenv:      m.host.Getenv,
 		Runs:        m.runs(),
+		Tenant:      m.tenantAtProxy,
+		TenantKey:   m.cfg.Traces.ProxyKey,
 		Log:         m.log,
 	}
 	if m.cfg.DataDir != "" {
 		options.CADir = m.dataDir().CADir()
 	}
 	return intercept.NewProxy(options)
+}
+
+// tenantAtProxy also tells the guard what the tenant wants done about loops.
+func (m *Monitor) tenantAtProxy(ctx context.Context, key string) (string, error) {
+	caller, err := m.tenantOf(ctx, key)
+	if errors.Is(err, server.ErrWrongKey) {
+		return "", intercept.ErrUnknownKey
+	} else if err != nil {
+		return "", err
+	}
+	m.guard.SetTenant(caller.Tenant, caller.HaltsOnLoop)
+	return caller.Tenant, nil
 }
 
 // listenAsProxy binds to loopback whatever server.host says, since a proxy

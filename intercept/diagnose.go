@@ -16,6 +16,7 @@ const (
 	refusedRequest trouble = iota
 	failedHandshake
 	failedUpstream
+	unknownTenant
 	unreadRoots
 	troubleKinds
 )
@@ -28,6 +29,8 @@ func (t trouble) describe() (what, advice string) {
 		return "failed TLS handshakes", "The client probably does not trust amp's CA. Start it again with amp run, or use a base URL."
 	case failedUpstream:
 		return "failed upstream connections", "Check the network, proxy.upstreams and proxy.chain."
+	case unknownTenant:
+		return "traced requests that were counted as the owner's", "Check traces.proxyKey, or AGENTLENS_API_KEY, against `amp projects list`."
 	default:
 		return "unread CA files", "Check the CA files that the agent's environment names."
 	}

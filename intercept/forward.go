@@ -32,6 +32,15 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 		return
 	}
 
+	if to.calls(http.MethodPost) {
+		trace, status, err := p.traceOf(r)
+		if err != nil {
+			p.refuse(w, r, to.provider, status, err)
+			return
+		}
+		to.trace = trace
+	}
+
 	var exchange *capture.Exchange
 	early := &earlyStream{w: w}
 	out, settle := r, func(bool) {}

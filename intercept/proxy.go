@@ -55,7 +55,11 @@ type Options struct {
 	// Getenv gives NO_PROXY, and HTTPS_PROXY and HTTP_PROXY if Chain is empty.
 	Getenv func(string) string
 	Runs   Runs
-	Log    *zap.Logger
+	// Tenant finds whose key a traced request has, or fails with [ErrUnknownKey].
+	// TenantKey is for a request with none. Without them traces are the owner's.
+	Tenant    func(ctx context.Context, key string) (string, error)
+	TenantKey string
+	Log       *zap.Logger
 }
 
 // Runs knows the processes that amp run has set up, by the tag in their traffic.

@@ -24,11 +24,13 @@ type route struct {
 	// read is false for traffic that only passes through.
 	read bool
 	run  runs.Run
+	// trace is zero unless the request names one.
+	trace adapter.Origin
 }
 
 func (to route) describe(r *http.Request) capture.Request {
 	tag := adapter.Origin{Agent: adapter.Identity{Type: to.run.Agent}, PID: to.run.PID, Project: to.run.Project}
-	return capture.Request{Provider: to.provider, Method: r.Method, URL: to.url, Header: r.Header, Tag: tag}
+	return capture.Request{Provider: to.provider, Method: r.Method, URL: to.url, Header: r.Header, Tag: tag, Trace: to.trace}
 }
 
 // calls reports whether a request with this method asks a model for an answer.
@@ -121,7 +123,7 @@ func (p *Proxy) routeBaseURL(r *http.Request) (route, error) {
 	}
 	var unrecognised error
 	if to.provider == "" {
-		to.provider, unrecognised = provider.Recognise(unescape(path), r.URL.Query(), r.Header)
+		to.provider, unrecognised = chooseProvider(unescape(path), r)
 	}
 
 	switch {

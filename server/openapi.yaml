@@ -894,7 +894,8 @@ components:
         stateChangedAt: {$ref: "#/components/schemas/Millis"}
         hookManaged: {type: boolean, description: "One of its hooks has reached amp."}
         proxied: {type: boolean, description: "One of its requests has passed through amp."}
-        haltable: {type: boolean, description: "A request of its session, or a hook with the token, has reached amp."}
+        tenant: {type: string, description: "The id of the project that reports it. Absent for the owner's."}
+        haltable: {type: boolean, description: "A request of its session, a hook with the token or a span with a key has reached amp."}
         halt: {$ref: "#/components/schemas/Halt"}
         title: {type: string}
         branch: {type: string}
@@ -1149,7 +1150,7 @@ components:
         action: {type: string, enum: [halt, steer, resume, hint_sent, turn_ended]}
         cause: {type: string, enum: [user, loop, budget, limit]}
         text: {type: string, description: "A preview of the hint, or why the agent was halted."}
-        via: {type: string, enum: [hook, proxy, socket], description: How the hint went.}
+        via: {type: string, enum: [hook, proxy, socket, poll], description: How the hint went.}
     LegacyTokenUpdate:
       description: The running turn's tokens have grown, or have been settled.
       type: object

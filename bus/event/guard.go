@@ -73,7 +73,7 @@ type Intervention struct {
 	Cause string `json:"cause"`
 	// Text is the hint, or why the agent was halted.
 	Text string `json:"text,omitempty"`
-	// Via is how a hint went: "hook", "proxy" or "socket".
+	// Via is how a hint went: "hook", "proxy", "socket" or "poll".
 	Via string `json:"via,omitempty"`
 }
 

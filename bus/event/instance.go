@@ -67,7 +67,7 @@ const (
 // An Instance is one running agent. Its text is redacted and cut to previews.
 type Instance struct {
 	// ID is "<type>-<pid>", or "<type>-<session id>" where no process is known
-	// to be the instance's own. It never changes.
+	// to be the instance's own. A tenant's ends in "@<tenant>". It never changes.
 	ID          string    `json:"id"`
 	Type        string    `json:"type"`
 	Kind        AgentKind `json:"kind"`
@@ -76,6 +76,8 @@ type Instance struct {
 	ProjectPath string    `json:"projectPath,omitempty"`
 	SessionID   string    `json:"sessionId,omitempty"`
 	WatchPath   string    `json:"watchPath,omitempty"`
+	// Tenant is empty for the owner of this machine.
+	Tenant string `json:"tenant,omitempty"`
 
 	State          State  `json:"state"`
 	Reason         Reason `json:"reason,omitempty"`
@@ -86,7 +88,7 @@ type Instance struct {
 	HookManaged bool `json:"hookManaged,omitempty"`
 	Proxied     bool `json:"proxied,omitempty"`
 	// Haltable is true once a request or an owner's hook of its session has
-	// come to the gate. Halt is present while it is held.
+	// come to the gate, or a span with a key. Halt is present while it is held.
 	Haltable bool  `json:"haltable"`
 	Halt     *Halt `json:"halt,omitempty"`
 

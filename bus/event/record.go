@@ -193,7 +193,8 @@ type ModelCall struct {
 	// files lack the provider's. Such a call is Superseded, and counts for
 	// nothing, if the proxy was counting the same calls. Where the provider's
 	// id is only late, a first sighting has no ID and a made-up RequestID, and
-	// both marks lapse when a second one has both ids.
+	// both marks lapse when a second one has both ids. With [SourceReport] the
+	// ID is the reporting program's, and holds only within its session.
 	LocalID    bool `json:"localId,omitempty"`
 	Superseded bool `json:"superseded,omitempty"`
 	// FirstToken is the time from the request to the first token.

@@ -53,6 +53,7 @@ func (g *Guard) Resume(s Subject) []event.Payload {
 	if w == nil || w.Hold == nil {
 		return nil
 	}
+	w.answeredAt = time.Now()
 	g.release(w)
 	return []event.Payload{event.Intervention{Action: event.ActionResume, Cause: causeUser}}
 }
@@ -114,6 +115,7 @@ func (g *Guard) Steer(s Subject, text, sentVia string) ([]event.Payload, error) 
 		// A loop that goes on despite the hint is a new episode.
 		w.loops.Reset(w.addressee())
 	}
+	w.answeredAt = time.Now()
 	g.release(w)
 	return told, nil
 }

@@ -19,7 +19,7 @@ const maxPlaced = 100
 const hintPreface = "The user sent this message while you were working:\n"
 
 func subjectAt(p adapter.Passage) Subject {
-	return SubjectOf(p.Origin.Agent.Type, p.Origin.SessionID, p.Origin.PID)
+	return SubjectOf(event.Session{Tenant: p.Origin.Tenant, Agent: p.Origin.Agent.Type, ID: p.Origin.SessionID}, p.Origin.PID)
 }
 
 // Holds implements [adapter.Gate].

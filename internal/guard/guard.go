@@ -47,17 +47,18 @@ type Options struct {
 // A Subject is what can be held: a session, or the process of a program that
 // names none.
 type Subject struct {
+	Tenant  string `json:"tenant,omitempty"`
 	Agent   string `json:"agent"`
 	Session string `json:"session,omitempty"`
 	PID     int    `json:"pid,omitempty"`
 }
 
 // SubjectOf names the subject of an instance or a request.
-func SubjectOf(agentType, session string, pid int) Subject {
-	if session != "" {
+func SubjectOf(s event.Session, pid int) Subject {
+	if s.ID != "" {
 		pid = 0
 	}
-	return Subject{Agent: cmp.Or(agentType, adapter.AnyProgram), Session: session, PID: pid}
+	return Subject{Tenant: s.Tenant, Agent: cmp.Or(s.Agent, adapter.AnyProgram), Session: s.ID, PID: pid}
 }
 
 // A Guard is an [adapter.Gate]. It is safe for concurrent use, and only Load,
@@ -70,6 +71,8 @@ type Guard struct {
 	mu       sync.Mutex
 	subjects map[Subject]*ward
 	budget   *budget.Ledger
+	// tenantHalts takes the place of HaltOnLoop for each tenant.
+	tenantHalts map[string]bool
 	// fileProblem is why the file could not be read or written.
 	fileProblem error
 }
@@ -89,6 +92,8 @@ type ward struct {
 	loops   *loop.Detector
 	// unverifiedAt is when a report with no token last told of this turn's tools.
 	unverifiedAt time.Time
+	// answeredAt is when a person last steered or released it.
+	answeredAt time.Time
 }
 
 type hold struct {
@@ -115,6 +120,8 @@ func New(options Options) *Guard {
 		unsaved:  make(chan struct{}, 1),
 		subjects: map[Subject]*ward{},
 		budget:   budget.New(options.Budget, time.Local),
+
+		tenantHalts: map[string]bool{},
 	}
 }
 
@@ -141,7 +148,7 @@ func (w *ward) isStored() bool { return w.Hold != nil || len(w.Hints) > 0 || len
 func (g *Guard) Forget(s Subject) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.budget.Forget(event.Session{Agent: s.Agent, ID: s.Session})
+	g.budget.Forget(event.Session{Tenant: s.Tenant, Agent: s.Agent, ID: s.Session})
 	switch w := g.subjects[s]; {
 	case w == nil:
 	case s.Session != "" && w.isStored():

@@ -16,7 +16,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
-var ours = SubjectOf("robot", "s", 0)
+var ours = SubjectOf(event.Session{Agent: "robot", ID: "s"}, 0)
 
 func step(via event.Source, session, subagent string) adapter.Passage {
 	origin := adapter.Origin{Agent: adapter.Identity{Type: "robot"}, SessionID: session, PID: 7}

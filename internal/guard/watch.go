@@ -15,6 +15,10 @@ func (g *Guard) SawTool(s Subject, step loop.Step, verified bool) []event.Payloa
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	w := g.wardOf(s)
+	// Spans come in batches, so those of a loop may still come after its answer.
+	if step.Call.Span != nil && step.Call.Time().Before(w.answeredAt.Truncate(time.Millisecond)) {
+		return nil
+	}
 	if w.loops == nil {
 		w.loops = loop.NewDetector(g.options.LoopThreshold)
 	}
@@ -25,7 +29,7 @@ func (g *Guard) SawTool(s Subject, step loop.Step, verified bool) []event.Payloa
 	if !ok {
 		return nil
 	}
-	if found.Halted = g.options.HaltOnLoop && w.haltable() && w.unverifiedAt.IsZero(); !found.Halted {
+	if found.Halted = w.haltable() && w.unverifiedAt.IsZero() && g.haltsOnLoop(s); !found.Halted {
 		return []event.Payload{found}
 	}
 	return append([]event.Payload{found}, g.hold(w, causeLoop, found.Summary, found.Subagent)...)
@@ -76,6 +80,8 @@ func (g *Guard) Spent(s Subject, spend budget.Spend) []event.Payload {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	w := g.subjects[s]
+	// The budgets are the owner's, and no tenant may have others halted by them.
+	spend.Unverified = spend.Unverified || s.Tenant != ""
 	// Releasing a hold that has another cause is no answer to a budget.
 	spend.Halts = g.options.HaltOnBudget && w.haltable() && w.Hold == nil
 	var told []event.Payload

@@ -27,6 +27,8 @@ func factScope(session int64) int64 { return requestScope - session }
 // keyOf returns a sighting's natural key. One that has none is known by what it says.
 func keyOf(r event.Record, session int64) (key, error) {
 	switch request, hasRequest := requestHash(r); {
+	case r.IsSelfNamed():
+		return key{session, hashOf(string(r.Kind), r.ID)}, nil
 	case r.Kind == event.KindModelCall && r.ID != "":
 		return key{callScope, hashOf(r.Session.Tenant, r.ID)}, nil
 	case hasRequest:

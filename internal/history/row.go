@@ -97,10 +97,10 @@ func (r *row) noteRequest(sighting event.Record) {
 }
 
 // own returns the row's own sightings as one, or nil if none is left.
-// The session is the file's, since the proxy may only have inferred one.
+// The session is the file's, since the proxy may only have inferred one, and a trace is only a view of it.
 func (r *row) own() *event.Record {
 	own := merge(r.Filed, r.Live)
-	if r.Filed != nil && r.Live != nil && !r.Filed.Copied && r.Live.Source == event.SourceProxy {
+	if r.Filed != nil && r.Live != nil && !r.Filed.Copied && r.Live.Source != 0 && r.Live.Source&^(event.SourceProxy|event.SourceReport) == 0 {
 		own.Session = r.Filed.Session
 	}
 	return own

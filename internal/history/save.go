@@ -10,7 +10,7 @@ import (
 
 // save writes the transaction's rows, and all that follows from them.
 func (t *transaction) save() error {
-	for _, step := range []func() error{t.loadFallbacks, t.join, t.saveRows, t.saveRequests, t.saveRollups, t.saveSessions, t.saveSessionCounts, t.saveFiles} {
+	for _, step := range []func() error{t.loadFallbacks, t.loadOverruled, t.join, t.saveRows, t.saveRequests, t.saveRollups, t.saveSessions, t.saveSessionCounts, t.saveFiles} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (t *transaction) derive(r *row, record event.Record) (columns, error) {
 	}
 	c := columns{session: session.id, at: millis(began(record)), file: r.file, parser: r.parser}
 	if r.absorbed || (record.Call != nil && record.Call.Superseded) || (record.Fallback && session.filed == 1) ||
-		(record.Kind == event.KindSession && record.Copied) {
+		(record.Kind == event.KindSession && record.Copied) || session.overrules(&record) {
 		c.hidden = 1
 	}
 	if record.Kind == event.KindModelCall && t.prices != nil {

@@ -20,6 +20,7 @@ type session struct {
 	folder, project                          string
 	loops                                    int64
 	progress
+	witnesses
 	// counted is where session_counts has it.
 	counted standing
 
@@ -30,13 +31,14 @@ type session struct {
 }
 
 const selectSession = `SELECT id, tenant, host, agent, name, activity, prompts, tool_calls, tool_errors,
-	filed, pruned_before, folder, project, loops, outcome, outcome_at, prompted_at, reached_at, touched_at FROM sessions `
+	filed, pruned_before, folder, project, loops, outcome, outcome_at, prompted_at, reached_at, touched_at,
+	proxied_at, tool_spans FROM sessions `
 
 func (t *transaction) loadSession(clause string, args ...any) (*session, error) {
 	s := &session{stored: true}
 	err := t.scan(selectSession+clause, args, &s.id, &s.Tenant, &s.Host, &s.Agent, &s.ID,
 		&s.activity, &s.prompts, &s.toolCalls, &s.toolErrors, &s.filed, &s.prunedBefore, &s.folder, &s.project,
-		&s.loops, &s.outcome, &s.outcomeAt, &s.promptedAt, &s.reachedAt, &s.touchedAt)
+		&s.loops, &s.outcome, &s.outcomeAt, &s.promptedAt, &s.reachedAt, &s.touchedAt, &s.proxiedAt, &s.toolSpans)
 	if err == nil {
 		s.counted = s.standing()
 		t.sessions[s.Session], t.sessionsByID[s.id] = s, s
@@ -93,7 +95,7 @@ func (s *session) count(r event.Record, sign int64) {
 const sessionTimes = `SELECT at FROM records WHERE session = sessions.id AND at > 0 AND hidden = 0 AND kind <> 'session'`
 
 const updateSession = `UPDATE sessions SET activity = ?, prompts = ?, tool_calls = ?, tool_errors = ?, filed = ?, pruned_before = ?,
-	loops = ?, outcome = ?, outcome_at = ?, prompted_at = ?, reached_at = ?, touched_at = ?,
+	loops = ?, outcome = ?, outcome_at = ?, prompted_at = ?, reached_at = ?, touched_at = ?, proxied_at = ?, tool_spans = ?,
 	started_at = coalesce((` + sessionTimes + ` ORDER BY at LIMIT 1), 0),
 	ended_at = coalesce((` + sessionTimes + ` ORDER BY at DESC LIMIT 1), 0) WHERE id = ?`
 
@@ -109,7 +111,7 @@ func (t *transaction) saveSessions() error {
 			}
 		}
 		err := t.exec(updateSession, s.activity, s.prompts, s.toolCalls, s.toolErrors, s.filed, s.prunedBefore,
-			s.loops, string(s.outcome), s.outcomeAt, s.promptedAt, s.reachedAt, s.touchedAt, s.id)
+			s.loops, string(s.outcome), s.outcomeAt, s.promptedAt, s.reachedAt, s.touchedAt, s.proxiedAt, s.toolSpans, s.id)
 		if err != nil {
 			return err
 		}

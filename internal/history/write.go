@@ -127,6 +127,7 @@ func (t *transaction) take(a arrival) {
 		t.adopt(r)
 	}
 	r.add(a.record, a.from)
+	a.session.witness(a.record)
 	if isActivity(a.record.Kind) && a.record.Source&event.SourceFile != 0 && !a.record.Copied && !a.record.Fallback && a.session.filed == 0 {
 		a.session.filed, a.session.newlyFiled, a.session.changed = 1, true, true
 	}

@@ -49,7 +49,7 @@ func (p *Pipeline) isBetterHolder(s, other *stream, session string, now time.Tim
 // it hosts under a name of its own.
 func (p *Pipeline) byForeignSession(r report) *stream {
 	for _, s := range p.streams {
-		if r.Kind == event.App && s.watched() && r.SessionID != "" && p.tracker.Session(s.id) == r.SessionID {
+		if r.Kind == event.App && r.Tenant == "" && s.watched() && r.SessionID != "" && p.tracker.Session(s.id) == r.SessionID {
 			return s
 		}
 	}

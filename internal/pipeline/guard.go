@@ -13,7 +13,7 @@ import (
 )
 
 func (s *stream) subject() guard.Subject {
-	return guard.SubjectOf(s.agent, s.pipeline.tracker.Session(s.id), s.pid)
+	return guard.SubjectOf(s.session(s.pipeline.tracker.Session(s.id)), s.pid)
 }
 
 func (s *stream) isHeld() bool {
@@ -21,8 +21,8 @@ func (s *stream) isHeld() bool {
 	return halt != nil
 }
 
-func (p *Pipeline) standing(agentType, session string, pid int) (halt *event.Halt, haltable bool) {
-	return p.guard.Standing(guard.SubjectOf(agentType, session, pid))
+func (p *Pipeline) standing(session event.Session, pid int) (halt *event.Halt, haltable bool) {
+	return p.guard.Standing(guard.SubjectOf(session, pid))
 }
 
 // showGuard shows the guard a change that is news of this instance.
@@ -32,6 +32,8 @@ func (s *stream) showGuard(c track.Change, seen sighting, now time.Time) {
 		return
 	}
 	switch {
+	case seen.unverified && seen.Source == event.SourceReport && s.watched():
+		// The files tell the same, and an exporter with no token must not keep a loop from being halted.
 	case r.Kind == event.KindPrompt && len(c.Before) == 0:
 		g.SawPrompt(s.subject(), r.Subagent, r.Time())
 	case r.Kind == event.KindTurnEnd:
@@ -52,7 +54,7 @@ func (p *Pipeline) showSpending(verified bool, now time.Time) {
 			continue
 		}
 		told := p.guard.Spent(s.subject(), budget.Spend{
-			Session:      event.Session{Agent: s.agent, ID: cmp.Or(e.SessionID, s.nameless)},
+			Session:      s.session(cmp.Or(e.SessionID, s.nameless)),
 			Project:      s.project,
 			Model:        usage.Model,
 			Added:        usage.Usage,
@@ -75,9 +77,12 @@ func (s *stream) tell(told []event.Payload, now time.Time) {
 		s.notes++
 		note.Kind, note.Source, note.Start = event.KindNote, event.SourceGuard, now
 		note.ID = fmt.Sprintf("%s-%d-%d", note.Name, now.UnixNano(), s.notes)
-		note.Session = event.Session{Agent: s.agent, ID: p.tracker.Session(s.id)}
+		note.Session = s.session(p.tracker.Session(s.id))
 		p.keep([]sighting{{Record: note, whole: &note}}, s.nameless)
 
+		if found, ok := data.(event.Loop); ok && s.toolsFrom == event.SourceReport {
+			s.looped = append(s.looped, found.Evidence...)
+		}
 		if intervention, ok := data.(event.Intervention); ok {
 			intervention.Text = cut(intervention.Text, p.preview.text)
 			data = intervention
@@ -117,6 +122,9 @@ func (p *Pipeline) Intervene(subject guard.Subject, act func() ([]event.Payload,
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	told, err := act()
+	if len(told) == 0 {
+		return err
+	}
 	now := time.Now()
 	for _, s := range p.streams {
 		if s.subject() == subject {

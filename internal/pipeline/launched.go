@@ -15,7 +15,7 @@ import (
 const maxUnplaced = 256
 
 // Gate is the guard as the proxy is to ask it. It first finds the instance of a
-// request that is [adapter.Origin.ByProcess].
+// request that is a trace's, or [adapter.Origin.ByProcess].
 func (p *Pipeline) Gate() adapter.Gate { return placingGate{p} }
 
 type placingGate struct{ pipeline *Pipeline }
@@ -31,7 +31,7 @@ func (g placingGate) Admit(ctx context.Context, step adapter.Passage) (adapter.A
 // place gives a step its instance's subject. The request has not left yet, so no
 // file can tell of the call before the instance is known to be proxied.
 func (p *Pipeline) place(step adapter.Passage) adapter.Passage {
-	if !step.Origin.ByProcess {
+	if !step.Origin.ByProcess && step.Origin.Agent.Type != event.Traced {
 		return step
 	}
 	r := newReport(step.Origin, nil)
@@ -76,7 +76,7 @@ func (s *stream) adoptSession() {
 	}
 	if s.gatedByPID {
 		s.gatedByPID = false
-		s.pipeline.guard.Move(guard.SubjectOf(s.agent, "", s.pid), s.subject())
+		s.pipeline.guard.Move(guard.SubjectOf(s.session(""), s.pid), s.subject())
 	}
 	s.keepUnplaced(s.pipeline.tracker.Session(s.id))
 }

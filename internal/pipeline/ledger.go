@@ -16,6 +16,8 @@ const (
 	// maxRetired is how many older facts are at least recognised, so that a
 	// file that is read again counts nothing twice.
 	maxRetired = 500_000
+	// maxOutlived is the same for all the traces that are no longer instances.
+	maxOutlived = 100_000
 )
 
 // A ledger remembers the facts of one instance, to tell what a sighting adds.
@@ -26,8 +28,26 @@ type ledger struct {
 	// settled and running hold the recent facts, oldest first. A tool call
 	// that has no result when its time comes moves from one to the other.
 	settled, running []*fact
-	// retired is two generations of hashes. The older is dropped when the newer is full.
-	retired, older map[uint64]struct{}
+	retired          generations
+}
+
+// generations is a set that drops its older half when the newer is full.
+type generations struct {
+	limit        int
+	newer, older map[uint64]struct{}
+}
+
+func (g *generations) add(hash uint64) {
+	if g.newer == nil || len(g.newer) >= g.limit {
+		g.older, g.newer = g.newer, map[uint64]struct{}{}
+	}
+	g.newer[hash] = struct{}{}
+}
+
+func (g *generations) has(hash uint64) bool {
+	_, newer := g.newer[hash]
+	_, older := g.older[hash]
+	return newer || older
 }
 
 type fact struct {
@@ -37,8 +57,8 @@ type fact struct {
 	borrowed bool
 }
 
-func newLedger() *ledger {
-	return &ledger{seed: maphash.MakeSeed(), recent: map[uint64]*fact{}, retired: map[uint64]struct{}{}}
+func newLedger(seed maphash.Seed) *ledger {
+	return &ledger{seed: seed, recent: map[uint64]*fact{}, retired: generations{limit: maxRetired}}
 }
 
 // keysOf lists a record's keys, its own id first.
@@ -68,7 +88,7 @@ func (l *ledger) hashesOf(r event.Record) []uint64 {
 // has not just borrowed it.
 func (l *ledger) owns(r event.Record) bool {
 	hashes := l.hashesOf(r)
-	return len(hashes) > 0 && (l.isRetired(hashes[0]) || slices.ContainsFunc(l.matches(r, hashes), func(f *fact) bool { return !f.borrowed }))
+	return len(hashes) > 0 && (l.retired.has(hashes[0]) || slices.ContainsFunc(l.matches(r, hashes), func(f *fact) bool { return !f.borrowed }))
 }
 
 // add merges a sighting into the ledger, and reports whether it told anything new.
@@ -79,7 +99,7 @@ func (l *ledger) add(r event.Record, borrowed bool) (track.Change, bool) {
 		return change, true
 	}
 	matches := l.matches(r, hashes)
-	if len(matches) == 0 && l.isRetired(hashes[0]) {
+	if len(matches) == 0 && l.retired.has(hashes[0]) {
 		return change, false
 	}
 	for _, match := range matches {
@@ -145,23 +165,30 @@ func (l *ledger) makeRoom() {
 	}
 }
 
-// isRunning holds for a tool call that has no result yet, and a model call that has no id yet.
+// isRunning holds for a fact that has no end yet, and a model call that has no id yet.
 func (f *fact) isRunning() bool {
-	return f.record.Kind == event.KindToolCall && f.record.Outcome == "" || f.record.Kind == event.KindModelCall && f.record.ID == ""
+	return f.isOpen() || f.record.Kind == event.KindModelCall && f.record.ID == ""
+}
+
+func (f *fact) isOpen() bool {
+	return f.record.Kind == event.KindToolCall && f.record.Outcome == "" || f.record.Span != nil && f.record.Span.Open
 }
 
 func (l *ledger) retire(f *fact) {
-	if len(l.retired) >= maxRetired {
-		l.older, l.retired = l.retired, map[uint64]struct{}{}
-	}
 	for _, hash := range f.hashes {
 		delete(l.recent, hash)
-		l.retired[hash] = struct{}{}
+		l.retired.add(hash)
 	}
 }
 
-func (l *ledger) isRetired(hash uint64) bool {
-	_, newer := l.retired[hash]
-	_, older := l.older[hash]
-	return newer || older
+// bequeath adds the facts that have ended to a set that outlasts the ledger.
+func (l *ledger) bequeath(to *generations) {
+	for hash := range l.retired.newer {
+		to.add(hash)
+	}
+	for hash, f := range l.recent {
+		if !f.isOpen() {
+			to.add(hash)
+		}
+	}
 }

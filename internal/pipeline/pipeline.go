@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -79,6 +80,9 @@ type Pipeline struct {
 	bySession map[event.Session][]*stream
 	// departed has the watched instances that were lost within lostMemory.
 	departed map[string]departure
+	// seed is that of every ledger, and outlived has the facts of the traces that were lost.
+	seed     maphash.Seed
+	outlived generations
 	closed   bool
 }
 
@@ -97,6 +101,7 @@ func New(o Options) *Pipeline {
 	if o.HideText {
 		preview = previewer{}
 	}
+	preview.live = true
 	now := time.Now()
 	if o.Guard == nil {
 		o.Guard = guard.New(guard.Options{LoopThreshold: 3})
@@ -117,6 +122,8 @@ func New(o Options) *Pipeline {
 		archived:      o.Archived,
 		processes:     o.Processes,
 		rescan:        o.Rescan,
+		seed:          maphash.MakeSeed(),
+		outlived:      generations{limit: maxOutlived},
 	}
 	p.tracker = track.New(track.Options{StartedAt: now, Price: o.Price, Standing: p.standing, Publish: p.publish})
 	return p
@@ -138,7 +145,7 @@ func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.S
 	now := time.Now()
 	s := cmp.Or(p.adoptable(agent.Type, d), p.launchedBy(agent.Type, func(pid int) bool { return slices.Contains(above, pid) }))
 	if s == nil {
-		s = p.add(agent, d, now)
+		s = p.add("", agent, d, now)
 	}
 	s.foundAs, s.project = d.InstanceID(agent.Type), cmp.Or(project, s.project)
 	p.found[s.foundAs] = s
@@ -148,20 +155,28 @@ func (p *Pipeline) Found(agent adapter.Identity, d adapter.Descriptor) adapter.S
 }
 
 // add makes a stream. An instance that already has its id is lost first.
-func (p *Pipeline) add(agent adapter.Identity, d adapter.Descriptor, now time.Time) *stream {
-	if old := p.streams[d.InstanceID(agent.Type)]; old != nil {
+func (p *Pipeline) add(tenant string, agent adapter.Identity, d adapter.Descriptor, now time.Time) *stream {
+	id := instanceID(tenant, agent.Type, d)
+	if old := p.streams[id]; old != nil {
 		p.remove(old, "process_exited", now)
 	}
-	id := p.tracker.Add(agent, d, now)
-	s := &stream{pipeline: p, id: id, agent: agent.Type, pid: d.PID, ledger: newLedger(), announced: make(chan struct{})}
+	p.tracker.Add(id, tenant, agent, d, now)
+	s := &stream{pipeline: p, id: id, tenant: tenant, agent: agent.Type, pid: d.PID, ledger: newLedger(p.seed), announced: make(chan struct{})}
 	s.markAnnounced = sync.OnceFunc(func() { close(s.announced) })
 	s.nameless = fmt.Sprintf("%s-%d", id, cmp.Or(d.StartedAt, now).Unix())
 	s.lostBefore = p.departed[id].at
 	p.streams[id] = s
 	if d.SessionID != "" {
-		s.join(event.Session{Agent: agent.Type, ID: d.SessionID})
+		s.join(s.session(d.SessionID))
 	}
 	return s
+}
+
+func instanceID(tenant, agentType string, d adapter.Descriptor) string {
+	if tenant == "" {
+		return d.InstanceID(agentType)
+	}
+	return d.InstanceID(agentType) + "@" + tenant
 }
 
 // Update takes what discovery has since learned of an instance.
@@ -195,8 +210,11 @@ func (p *Pipeline) remove(s *stream, reason string, now time.Time) {
 	subject := s.subject()
 	p.tracker.Remove(s.id, reason, now)
 	s.close()
-	if len(p.bySession[event.Session{Agent: subject.Agent, ID: subject.Session}]) == 0 {
+	if len(p.bySession[s.session(subject.Session)]) == 0 {
 		p.guard.Forget(subject)
+	}
+	if s.isSelfReported() {
+		s.ledger.bequeath(&p.outlived)
 	}
 	maps.DeleteFunc(p.departed, func(_ string, gone departure) bool { return now.Sub(gone.at) > lostMemory })
 	if s.watched() {

@@ -23,6 +23,8 @@ type previewer struct {
 	// These are in characters: of a message, and of a tool's input and output.
 	text, input, output int
 	keepAttrs           bool
+	// live keeps of a span only whether it is open.
+	live bool
 }
 
 var shortPreviews = previewer{text: previewRunes, input: previewRunes, output: previewRunes}
@@ -59,7 +61,9 @@ func (p previewer) record(r event.Record) event.Record {
 			ExitCode: r.Tool.ExitCode,
 		}
 	}
-	if r.Span != nil {
+	if r.Span != nil && p.live {
+		r.Span = &event.Span{Open: r.Span.Open}
+	} else if r.Span != nil {
 		r.Span = p.span(*r.Span)
 	}
 	if r.Info != nil {

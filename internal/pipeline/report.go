@@ -22,6 +22,12 @@ func newReport(from adapter.Origin, records []event.Record) report {
 	if from.Agent.Type == "" {
 		from.Agent = adapter.Identity{Type: anyProgram.Type, Name: cmp.Or(from.Agent.Name, anyProgram.Name)}
 	}
+	if from.Agent.Type == event.Traced {
+		from.Agent.Name = cmp.Or(from.Agent.Name, "Trace")
+	}
+	if from.Agent.Type == event.Traced || from.Tenant != "" {
+		from.PID, from.ByProcess = 0, false // It answers to its session alone.
+	}
 	from.Agent = adapter.Identity{Type: label(from.Agent.Type), Name: label(from.Agent.Name)}
 	from.SessionID, from.Project, from.PID = label(from.SessionID), label(from.Project), max(0, from.PID)
 	if from.SessionID == "" && from.PID == 0 {
@@ -34,7 +40,12 @@ func newReport(from adapter.Origin, records []event.Record) report {
 	return report{Origin: from, via: via}
 }
 
-func (r report) session() event.Session { return event.Session{Agent: r.Agent.Type, ID: r.SessionID} }
+func (r report) session() event.Session {
+	return event.Session{Tenant: r.Tenant, Agent: r.Agent.Type, ID: r.SessionID}
+}
+
+// mayBeWatched is false for what discovery never finds.
+func (r report) mayBeWatched() bool { return r.Tenant == "" && r.Agent.Type != event.Traced }
 
 // A delivery is where a report went, and what history is to keep of it.
 type delivery struct {
@@ -50,8 +61,10 @@ func (p *Pipeline) Report(from adapter.Origin, records ...event.Record) string {
 func (p *Pipeline) report(r report, sightings []sighting) (instanceID string) {
 	d, known := p.deliverIfKnown(r, sightings)
 	if !known {
-		// The agent may have started a moment ago.
-		p.rescan(r.Agent.Type)
+		if r.mayBeWatched() {
+			// The agent may have started a moment ago.
+			p.rescan(r.Agent.Type)
+		}
 		d = p.deliver(r, p.lookUp(r), sightings)
 	}
 	p.keep(d.kept, d.nameless)
@@ -128,7 +141,7 @@ func (s *stream) take(from report, sightings []sighting, now time.Time) delivery
 			// The request may be a subagent's or a background job's, which only the files can tell.
 			r.Fallback = true
 		}
-		if !s.counts(r.Record, from.via) {
+		if !s.counts(r.Record, from.via) || !s.shows(r.Record, from.via) {
 			continue
 		}
 		if r.Call != nil && s.watched() && !from.isOwn() {
@@ -165,7 +178,8 @@ func sessionSighting(from report, info *event.SessionInfo) sighting {
 }
 
 // counts decides between sources that share no id. Files beat all. Without
-// them hooks tell the conversation best, and the proxy the usage.
+// them hooks tell the conversation best, and the proxy the usage. A program's own
+// report comes last, but only it knows when its trace is over.
 func (s *stream) counts(r event.Record, via event.Source) bool {
 	switch {
 	case s.watched() && r.Kind == event.KindSession && r.Subagent == "" && r.Session.ID != s.pipeline.tracker.Session(s.id):
@@ -177,6 +191,10 @@ func (s *stream) counts(r event.Record, via event.Source) bool {
 		return false
 	case r.Kind == event.KindModelCall:
 		return via == event.SourceProxy || s.reached&event.SourceProxy == 0
+	case via == event.SourceReport:
+		return s.reached == via
+	case s.agent == event.Traced && r.Kind == event.KindTurnEnd:
+		return s.reached&event.SourceReport == 0
 	default:
 		return via == event.SourceHook || s.reached&event.SourceHook == 0
 	}

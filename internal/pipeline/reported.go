@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
@@ -13,6 +12,8 @@ import (
 // spare one that is held, since only a listed instance can be released.
 const (
 	maxReported = 500
+	// maxSelfReported is for traces and the like, which never push out another instance.
+	maxSelfReported = 200
 	// exitCheck is how often one's process is looked for.
 	exitCheck = time.Second
 	// One with no known process is lost after this much silence.
@@ -28,11 +29,12 @@ func (p *Pipeline) addReported(r report, process kin, now time.Time) *stream {
 		// A hook from a container names a process that is not this machine's.
 		d.PID = 0
 	}
-	if s := p.streams[d.InstanceID(r.Agent.Type)]; s != nil {
+	if s := p.streams[instanceID(r.Tenant, r.Agent.Type, d)]; s != nil && s.tenant == r.Tenant {
 		return s
 	}
-	p.makeRoomForReported(now)
-	s := p.add(r.Agent, d, now)
+	p.makeRoomForReported(r.via == event.SourceReport || r.Agent.Type == event.Traced, now)
+	s := p.add(r.Tenant, r.Agent, d, now)
+	s.reached, s.reportedAt = r.via, now
 	s.project = process.project
 	s.processStart, s.isApp = process.StartedAt, r.Kind == event.App
 	p.tracker.Announce(s.id, now)
@@ -40,15 +42,22 @@ func (p *Pipeline) addReported(r report, process kin, now time.Time) *stream {
 	return s
 }
 
-func (p *Pipeline) makeRoomForReported(now time.Time) {
-	var reported []*stream
+func (p *Pipeline) makeRoomForReported(selfReported bool, now time.Time) {
+	room := maxReported
+	if selfReported {
+		room = maxSelfReported
+	}
+	var quietest *stream
 	for _, s := range p.streams {
-		if !s.watched() && !s.isHeld() {
-			reported = append(reported, s)
+		if s.watched() || s.isSelfReported() != selfReported || s.isHeld() {
+			continue
+		}
+		if room--; quietest == nil || s.reportedAt.Before(quietest.reportedAt) {
+			quietest = s
 		}
 	}
-	if len(reported) >= maxReported {
-		p.remove(slices.MinFunc(reported, func(a, b *stream) int { return a.reportedAt.Compare(b.reportedAt) }), "timed_out", now)
+	if room <= 0 {
+		p.remove(quietest, "timed_out", now)
 	}
 }
 
@@ -80,7 +89,7 @@ func (s *stream) checkSilence(now time.Time) {
 		s.reportedAt = now
 	}
 	allowed := silenceAtWork
-	if instance, _ := s.pipeline.tracker.Instance(s.id, now); instance.State == event.Idle || instance.State == event.Completed {
+	if instance, _ := s.pipeline.tracker.Instance(s.id, now); instance.State == event.Idle || instance.State == event.Completed || s.isSelfReported() {
 		allowed = silenceAtRest
 	}
 	if left := s.reportedAt.Add(allowed).Sub(now); left > 0 {
@@ -94,7 +103,7 @@ func (s *stream) checkSilence(now time.Time) {
 func (p *Pipeline) adoptable(agentType string, d adapter.Descriptor) *stream {
 	holders := p.bySession[event.Session{Agent: agentType, ID: d.SessionID}]
 	for _, s := range append([]*stream{p.streams[d.InstanceID(agentType)]}, holders...) {
-		if s != nil && !s.watched() {
+		if s != nil && !s.watched() && s.tenant == "" {
 			return s
 		}
 	}
@@ -105,7 +114,7 @@ func (p *Pipeline) adoptable(agentType string, d adapter.Descriptor) *stream {
 // watched one's, and takes over the model calls that they have published.
 func (s *stream) absorb(session event.Session, now time.Time) {
 	for _, other := range s.pipeline.streams {
-		if other.watched() || (other.agent != session.Agent && !other.isApp) || s.pipeline.tracker.Session(other.id) != session.ID {
+		if other.watched() || other.tenant != "" || (other.agent != session.Agent && !other.isApp) || s.pipeline.tracker.Session(other.id) != session.ID {
 			continue
 		}
 		for _, f := range other.ledger.settled {

@@ -14,6 +14,7 @@ import (
 type stream struct {
 	pipeline *Pipeline
 	id       string
+	tenant   string
 	agent    string
 	pid      int
 	// foundAs is the id that discovery knows it by, once it watches its files.
@@ -39,6 +40,10 @@ type stream struct {
 	// keptSession is the last session whose project history was told.
 	keptSession event.Session
 	isApp       bool
+	// toolsFrom is the source whose tool calls a trace shows, and looped the spans
+	// of its loops that history has yet to mark.
+	toolsFrom event.Source
+	looped    []event.ToolCall
 	// unplaced is what history is to keep once the session is known, and
 	// gatedByPID says that the guard knows the instance by its process till then.
 	unplaced   []sighting
@@ -52,6 +57,10 @@ type stream struct {
 }
 
 func (s *stream) watched() bool { return s.foundAs != "" }
+
+func (s *stream) session(id string) event.Session {
+	return event.Session{Tenant: s.tenant, Agent: s.agent, ID: id}
+}
 
 func (s *stream) describe(d adapter.Descriptor) {
 	s.pid, s.noTranscript = cmp.Or(d.PID, s.pid), d.NoTranscript
@@ -75,6 +84,9 @@ func (s *stream) apply(sightings []sighting, now time.Time) {
 		sightings[i].Record = r
 		if r.Kind == event.KindSession && r.Session.ID != "" && !r.Copied && s.watched() {
 			s.absorb(r.Session, now)
+		}
+		if s.isCountedElsewhere(r) {
+			continue
 		}
 		owner := s.ownerOf(r, now)
 		owner.add(sightings[i], false, now)
@@ -144,7 +156,7 @@ func (s *stream) stopTimer() {
 
 // complete fills in what a record may leave out.
 func (s *stream) complete(r event.Record, now time.Time) event.Record {
-	r.Session.Agent = cmp.Or(r.Session.Agent, s.agent)
+	r.Session.Tenant, r.Session.Agent = s.tenant, cmp.Or(r.Session.Agent, s.agent)
 	r.Session.ID = cmp.Or(r.Session.ID, s.pipeline.tracker.Session(s.id))
 	if r.Time().IsZero() {
 		r.Start = now
@@ -155,6 +167,10 @@ func (s *stream) complete(r event.Record, now time.Time) event.Record {
 	r.Replay = r.Replay || r.Time().Before(s.lostBefore)
 	if r.Call != nil && lacksSharedID(r) && r.Source != event.SourceProxy && !s.proxiedSince.IsZero() {
 		r.Call.Superseded = !r.Time().Before(s.proxiedSince)
+		if r.IsSelfNamed() {
+			// Only a span that ended before the proxy saw any request is surely another call.
+			r.Call.Superseded = r.End.IsZero() || !r.End.Before(s.proxiedSince.Truncate(time.Millisecond))
+		}
 	}
 	return r
 }

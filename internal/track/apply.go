@@ -21,6 +21,7 @@ func (in *instance) apply(c Change, m moment) {
 	steers := in.steers(c, m)
 	if steers {
 		in.settleBefore(c, m.now)
+		in.steerSpan(r, m)
 	}
 	if m.at.After(in.lastActivity) {
 		in.lastActivity = m.at
@@ -120,6 +121,7 @@ func (in *instance) tell(c Change, m moment) {
 	case event.KindNote:
 		in.tellNote(c, m)
 	}
+	in.tellFailedSpan(c, m)
 }
 
 func (in *instance) tellNote(c Change, m moment) {

@@ -19,7 +19,7 @@ const (
 // instance is all that is known of one running agent.
 type instance struct {
 	tracker      *Tracker
-	id           string
+	id, tenant   string
 	agent        adapter.Identity
 	descriptor   adapter.Descriptor
 	discoveredAt time.Time

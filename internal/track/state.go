@@ -36,7 +36,7 @@ func (in *instance) standing(now time.Time) standing {
 }
 
 func (in *instance) hold() (halt *event.Halt, haltable bool) {
-	return in.tracker.Standing(in.agent.Type, in.sessionID, in.descriptor.PID)
+	return in.tracker.Standing(event.Session{Tenant: in.tenant, Agent: in.agent.Type, ID: in.sessionID}, in.descriptor.PID)
 }
 
 func (in *instance) shownHalted() bool { return in.shown.reason == event.ReasonHalted }

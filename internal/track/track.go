@@ -35,7 +35,7 @@ type Options struct {
 	StartedAt time.Time
 	Price     Pricer
 	// Standing tells whether the guard holds an instance, and whether it can.
-	Standing func(agentType, session string, pid int) (halt *event.Halt, haltable bool)
+	Standing func(session event.Session, pid int) (halt *event.Halt, haltable bool)
 	// Publish is given the events in order.
 	Publish func(event.Event)
 }
@@ -58,12 +58,11 @@ func New(o Options) *Tracker {
 	return &Tracker{Options: o, byID: map[string]*instance{}, quotas: map[string]event.QuotaReading{}}
 }
 
-// Add starts to follow an instance whose id is free, and returns that. It stays
-// hidden until [Tracker.Announce], so that its past can be replayed unseen.
-func (t *Tracker) Add(agent adapter.Identity, d adapter.Descriptor, now time.Time) string {
-	id := d.InstanceID(agent.Type)
+// Add starts to follow an instance whose id is free. It stays hidden until
+// [Tracker.Announce], so that its past can be replayed unseen.
+func (t *Tracker) Add(id, tenant string, agent adapter.Identity, d adapter.Descriptor, now time.Time) {
 	t.byID[id] = newInstance(t, id, agent, d, now)
-	return id
+	t.byID[id].tenant = tenant
 }
 
 // Describe takes what discovery has since learned of an instance.

@@ -43,10 +43,13 @@ func (t *totals) addGrowth(before, after totals) {
 
 func (in *instance) tellUsage(c Change, m moment) {
 	r, call := c.Record, c.Record.Call
+	if isUnderWay(r) {
+		return
+	}
 	whole := in.spendOf(r, false, c.Borrowed)
 	added, reason := whole, "model_call"
 	for _, before := range c.Before {
-		if before.Call.Superseded {
+		if before.Call.Superseded || isUnderWay(before) {
 			continue // It was never counted.
 		}
 		added = added.minus(in.spendOf(before, true, c.Borrowed))

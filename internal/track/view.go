@@ -22,6 +22,7 @@ func (in *instance) view(now time.Time) event.Instance {
 		ProjectPath:    in.project(),
 		SessionID:      in.sessionID,
 		WatchPath:      in.descriptor.WatchPath,
+		Tenant:         in.tenant,
 		State:          in.shown.state,
 		Reason:         in.shown.reason,
 		Guessed:        in.shown.guessed,
@@ -88,7 +89,9 @@ func (in *instance) context() *event.Context {
 
 // ownTotals leaves out what another running instance of the session counts.
 func (t *Tracker) ownTotals(in *instance) totals {
-	shares := func(other *instance) bool { return other != in && other.sessionID == in.sessionID }
+	shares := func(other *instance) bool {
+		return other != in && other.sessionID == in.sessionID && other.tenant == in.tenant
+	}
 	if in.borrowed == (totals{}) || !slices.ContainsFunc(t.announced, shares) {
 		return in.totals
 	}

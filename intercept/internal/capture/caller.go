@@ -20,6 +20,11 @@ type retryRecorder interface{ RecordsRetries() bool }
 func (c *call) name(body []byte) {
 	r, req := c.recorder, c.request
 	caller, namer := r.askNamers(req, body)
+	// A session that an adapter knows has files, which count the same calls.
+	traced := req.Trace != adapter.Origin{} && caller.Origin.SessionID == "" && (!caller.Origin.ByProcess || req.Tag.PID == 0)
+	if traced {
+		caller, namer, req.Tag = adapter.Caller{}, nil, req.Trace
+	}
 	c.guessed = namer != nil && (caller.Origin.SessionID == "" || caller.Origin.ByProcess)
 	origin := &caller.Origin
 	if namer == nil {

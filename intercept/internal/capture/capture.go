@@ -55,6 +55,8 @@ type Request struct {
 	Header   http.Header
 	// Tag is what the run's tag says of the sender, or zero.
 	Tag adapter.Origin
+	// Trace is the trace that the request names, or zero. Its id may be empty.
+	Trace adapter.Origin
 }
 
 // detached returns a copy that the sender's later changes do not reach.

@@ -23,11 +23,15 @@ type call struct {
 	exitedBadly bool
 	// past marks a call of an earlier turn, and reported one of a known episode.
 	past, reported bool
+	// spanned marks a span. Its parent is often the whole trace, and its times may
+	// be those of its arrival, so neither tells what ran beside it.
+	spanned bool
 }
 
 func (c *call) add(s Step) {
 	r := s.Call
 	c.shown, c.parent, c.start = evidenceOf(r), r.Parent, cmp.Or(r.Start, r.End)
+	c.spanned = r.Span != nil
 	// A later sighting may put the end after the next call's start.
 	if s.Finished {
 		c.end = r.Time()
@@ -105,6 +109,9 @@ func (c *call) varies(other *call) bool {
 
 // ranBeside reports whether the model made the call before it had an earlier one's result.
 func (c *call) ranBeside(earlier *call) bool {
+	if c.spanned {
+		return false
+	}
 	if c.parent != "" && earlier.parent != "" {
 		return c.parent == earlier.parent
 	}

@@ -33,6 +33,14 @@ func PrintOf(r event.Record) Print {
 		p.input = readInput(r.Name, "{}")
 		p.input.assumed = true
 	}
+	if stated := r.Attrs["toolInputHash"]; stated != "" {
+		// It was taken before scrubbing, after which different files look like one.
+		p.input.hash, p.input.assumed = hashOf(r.Name, stated), false
+		p.input.purpose = max(p.input.purpose, purposeOfTool(r.Name))
+		if r.Tool != nil && strings.Contains(r.Tool.Input, "_REDACTED]") {
+			p.input.subject = 0
+		}
+	}
 	if r.Tool != nil {
 		p.output, p.exitedBadly = readOutput(r.Tool.Output)
 	}

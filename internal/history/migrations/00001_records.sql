@@ -29,6 +29,8 @@ CREATE TABLE sessions (
     tool_calls    BIGINT NOT NULL DEFAULT 0,
     tool_errors   BIGINT NOT NULL DEFAULT 0,
     filed         INTEGER NOT NULL DEFAULT 0, -- 1 once a file has told of its conversation
+    proxied_at    BIGINT NOT NULL DEFAULT 0,  -- when the first model call that the proxy saw began
+    tool_spans    INTEGER NOT NULL DEFAULT 0, -- 1 once a span has told of a tool call
     pruned_before BIGINT NOT NULL DEFAULT 0,
     uuid          TEXT NOT NULL,
     identity      TEXT NOT NULL DEFAULT '',
