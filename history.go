@@ -73,7 +73,7 @@ func (m *Monitor) setUpKeeper() {
 			Retention: m.cfg.History.Retention,
 			Unpriced:  m.noteUnpriced,
 			CatchUp:   m.catchUpOnSpanFiles,
-			Unread:    func() []string { return m.spanFiles.Unread() },
+			Unread:    func() []string { return m.spanFiles.Gaps() },
 			Log:       m.log,
 		})
 	}
@@ -107,12 +107,12 @@ func serveHistoryOff(w http.ResponseWriter, _ *http.Request) {
 	_ = json.NewEncoder(w).Encode(map[string]string{"error": "This amp keeps no history: that needs history.enabled and a data folder"})
 }
 
-// History serves the routes under /api/history/ in this process, with no token,
-// for a monitor that is not run. The first request takes the data folder's
-// history, and closing gives it back.
+// History serves the routes under /api/history/ and /v1/projects in this process,
+// with no token, for a monitor that is not run. The first request takes the data
+// folder's history, and closing gives it back.
 func (m *Monitor) History() (handler http.Handler, closeHistory func() error) {
 	router := mux.NewRouter().SkipClean(true)
-	for _, route := range m.historyRoutes() {
+	for _, route := range append(m.historyRoutes(), m.projectRoutes()...) {
 		router.Handle(route.Path, route.Handler).Methods(route.Method)
 	}
 	return router, m.closeHistory

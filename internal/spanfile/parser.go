@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -35,7 +36,9 @@ type tally struct {
 
 func (t *tally) skip(cause error) {
 	t.Skipped++
-	t.LastCause = redact.Preview(cause.Error(), causeRunes)
+	// OpenTelemetry's reader goes on to quote the file.
+	text, _, _ := strings.Cut(cause.Error(), ", error found in")
+	t.LastCause = redact.Preview(text, causeRunes)
 }
 
 // A parser is the tail.Parser of a span file.

@@ -32,6 +32,8 @@ type reading struct {
 	// file moves on with each batch.
 	file   file
 	parser *parser
+	// ofSpans is whether its head names a span, though that line may never reach the parser.
+	ofSpans bool
 	// take gets each batch, the bytes that it came from, and the file after it.
 	take func(records []event.Record, bytes int, after file) error
 }
@@ -44,6 +46,7 @@ func (r *reading) newParser() tail.Parser {
 // Commit implements [tail.BatchSink].
 func (r *reading) Commit(records []event.Record, position []byte) error {
 	parsed := r.parser.parsed
+	r.parser.Tally.OfSpans = r.parser.Tally.OfSpans || r.ofSpans
 	r.file.Position, r.file.Tally, r.parser.parsed = position, r.parser.Tally, 0
 	return r.take(records, parsed, r.file)
 }
@@ -54,12 +57,24 @@ func (r *reading) Skip(_ string, cause error) { r.parser.Tally.skip(cause) }
 // read takes what is new. A .json file is one document, unless its first line
 // is one, as in the files of the OpenTelemetry Collector.
 func (r *reading) read(ctx context.Context) error {
+	opened, err := os.Open(r.file.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = opened.Close() }()
+	in := bufio.NewReaderSize(io.LimitReader(opened, tail.MaxLine+1), headBytes)
+	head, err := in.Peek(headBytes)
+	if ignoreEOF(err) != nil {
+		return err
+	}
+	r.ofSpans = mentionsSpans(head)
 	if !isLines(r.file.Path) {
-		document, byLines, err := readDocument(r.file.Path)
-		if err != nil {
-			return err
+		if !r.ofSpans {
+			return r.takeDocument(nil)
 		}
-		if !byLines {
+		if document, byLines, err := readDocument(in); err != nil {
+			return err
+		} else if !byLines {
 			return r.takeDocument(document)
 		}
 	}
@@ -69,7 +84,6 @@ func (r *reading) read(ctx context.Context) error {
 func (r *reading) takeDocument(document []byte) error {
 	r.newParser()
 	if len(document) > tail.MaxLine {
-		r.parser.Tally.OfSpans = true
 		r.Skip("", errTooLarge)
 		return r.Commit(nil, nil)
 	}
@@ -80,18 +94,8 @@ func (r *reading) takeDocument(document []byte) error {
 	return r.Commit(records, nil)
 }
 
-// readDocument returns nothing of a file that is about something else, or is
-// to be read by lines, and of any other at most a byte past the limit.
-func readDocument(path string) (document []byte, byLines bool, err error) {
-	opened, err := os.Open(path)
-	if err != nil {
-		return nil, false, err
-	}
-	defer func() { _ = opened.Close() }()
-	in := bufio.NewReaderSize(io.LimitReader(opened, tail.MaxLine+1), headBytes)
-	if head, err := in.Peek(headBytes); !mentionsSpans(head) {
-		return nil, false, ignoreEOF(err)
-	}
+// readDocument returns nothing of a file that is to be read by lines.
+func readDocument(in *bufio.Reader) (document []byte, byLines bool, err error) {
 	for len(bytes.TrimSpace(document)) == 0 && err == nil {
 		document, err = in.ReadBytes('\n')
 		document = bytes.TrimPrefix(document, []byte("\uFEFF"))

@@ -89,3 +89,15 @@ func TestLineKeepsEveryNanosecondAndEitherFormOfStatus(t *testing.T) {
 		}
 	}
 }
+
+func TestFileOfWhichNothingIsReadSaysWhyAndIsNotQuoted(t *testing.T) {
+	r := newRig(t)
+	r.write("run.jsonl", strings.ReplaceAll(spanLine("a")+spanLine("b"), "\n", "\r"))
+	r.write("export.json", strings.Replace(document("private"), `"name":`, `"kind": 1.5, "name":`, 1))
+	r.wantNext()
+	r.wantProblem("carriage return")
+	r.wantProblem("not an OTLP export")
+	if strings.Contains(r.problems(), `"name"`) {
+		t.Errorf("problems = %s", r.problems())
+	}
+}
