@@ -24,7 +24,7 @@ func TestOpenAPIListsExactlyTheRoutes(t *testing.T) {
 	var served []string
 	for _, route := range m.newServer("", nil).Routes() {
 		open := route.Access == server.AccessLive || route.Access == server.AccessReport
-		served = append(served, describeRoute(cmp.Or(route.Method, http.MethodGet), route.Path, open, route.Feed))
+		served = append(served, describeRoute(cmp.Or(route.Method, http.MethodGet), strings.ReplaceAll(route.Path, ":.+}", "}"), open, route.Feed))
 	}
 	slices.Sort(served)
 	if described := describedRoutes(t); !slices.Equal(described, served) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -51,15 +49,8 @@ func (m *Monitor) Run(ctx context.Context) error {
 		return err
 	}
 	defer m.guard.Save()
-	listeners, err := m.listen()
+	listeners, proxyListeners, err := m.listen()
 	if err != nil {
-		return err
-	}
-	proxyListeners, err := m.listenAsProxy()
-	if err != nil {
-		for _, l := range listeners {
-			err = errors.Join(err, l.Close())
-		}
 		return err
 	}
 
@@ -106,25 +97,6 @@ func (m *Monitor) Run(ctx context.Context) error {
 
 func (m *Monitor) dataDir() datadir.Dir { return datadir.Dir(m.cfg.DataDir) }
 
-func (m *Monitor) listen() ([]net.Listener, error) {
-	if !m.cfg.Server.Enabled {
-		return nil, nil
-	}
-	listeners, err := server.Listen(m.cfg.Server.Host, m.cfg.Server.Port)
-	if err != nil {
-		return nil, adviseOnPort(err, "--port or server.port")
-	}
-	m.addr = listeners[0].Addr().String()
-	return listeners, nil
-}
-
-func adviseOnPort(err error, setting string) error {
-	if errors.Is(err, server.ErrPortTaken) {
-		return fmt.Errorf("%w; if amp has it, run `amp stop`, or else choose another with %s", err, setting)
-	}
-	return err
-}
-
 // awaitRunningAgents makes the first answer after a start a whole one.
 func (m *Monitor) awaitRunningAgents(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, startupPatience)
@@ -162,6 +134,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		AllowedOrigins: m.cfg.Server.AllowedOrigins,
 		Version:        Version(),
 		Label:          m.label,
+		HealthByPort:   m.extraHealth(),
 		Log:            m.log,
 		Resources:      m.scanner.Resources,
 		Diagnose:       m.Diagnose,

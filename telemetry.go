@@ -1,5 +1,13 @@
 package amp
 
-import "github.com/agent-monitor-proxy/amp/server"
+import (
+	"github.com/agent-monitor-proxy/amp/server"
+	"github.com/agent-monitor-proxy/amp/server/telemetry"
+)
 
-func (m *Monitor) telemetryRoutes() []server.Route { return nil }
+func (m *Monitor) telemetryRoutes() []server.Route {
+	options := telemetry.Options{Keeper: m.keeper, Ingest: m.pipeline.Ingest, Intervention: m.traceIntervention, Resolve: m.resolveTrace}
+	return append(m.projectRoutes(), telemetry.Routes(options)...)
+}
+
+func (m *Monitor) projectRoutes() []server.Route { return telemetry.ProjectRoutes(m.keeper) }

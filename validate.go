@@ -40,6 +40,9 @@ func (c Config) Validate() error {
 	if c.Discovery.Enabled && c.Discovery.Interval < minScanInterval {
 		problems = append(problems, fmt.Errorf("discovery.interval is %v: it must be at least %v", c.Discovery.Interval, minScanInterval))
 	}
+	if _, _, err := c.Server.extraPorts(); err != nil {
+		problems = append(problems, err)
+	}
 	for _, origin := range c.Server.AllowedOrigins {
 		problems = append(problems, checkOrigin(origin))
 	}

@@ -58,6 +58,11 @@ func (s *Store) RevokeTenant(ctx context.Context, id string) error {
 	return changeOne(ErrNoTenant)(s.writer.ExecContext(ctx, "UPDATE tenants SET revoked_at = coalesce(nullif(revoked_at, 0), ?) WHERE id = ?", millis(time.Now()), id))
 }
 
+// SetOnLoop changes a tenant's OnLoop.
+func (s *Store) SetOnLoop(ctx context.Context, id, onLoop string) error {
+	return changeOne(ErrNoTenant)(s.writer.ExecContext(ctx, "UPDATE tenants SET on_loop = ? WHERE id = ?", onLoop, id))
+}
+
 // changeOne checks the result of a statement, and gives none if it changed no row.
 func changeOne(none error) func(sql.Result, error) error {
 	return func(result sql.Result, err error) error {
