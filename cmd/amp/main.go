@@ -121,6 +121,8 @@ func rootCommand(app *app) *cobra.Command {
 		exportCommand(app),
 		pruneCommand(app),
 		pricesCommand(app),
+		projectsCommand(app),
+		mcpCommand(app),
 		hooksCommand(app),
 		hookCommand(app),
 		doctorCommand(app),

@@ -3,6 +3,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 )
@@ -204,9 +207,17 @@ func (c *Client) refusal(response *http.Response) error {
 	if !c.Owned() && strings.Contains(response.Header.Get("WWW-Authenticate"), `realm="amp"`) {
 		return fmt.Errorf("the amp on %s %w", c.Addr, errWantsToken)
 	}
-	var body struct{ Error string }
+	var body struct {
+		Error string
+		// Message is the telemetry API's reason, or its list of them.
+		Message json.RawMessage
+	}
 	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&body) // Without a reason, the status is one.
-	return &RefusalError{Status: response.StatusCode, Reason: body.Error, addr: c.Addr}
+	var reasons []string
+	for _, reason := range gjson.ParseBytes(body.Message).Array() {
+		reasons = append(reasons, reason.String())
+	}
+	return &RefusalError{Status: response.StatusCode, Reason: cmp.Or(strings.Join(reasons, "; "), body.Error), addr: c.Addr}
 }
 
 // A RefusalError is an answer that is no success.

@@ -66,15 +66,23 @@ func (h *History) Stream(ctx context.Context, route string, query url.Values) (i
 
 // Post sends content to a route as JSON, and decodes the answer.
 func (h *History) Post(ctx context.Context, route string, content, answer any) error {
-	text, err := json.Marshal(content)
+	return h.Call(ctx, http.MethodPost, historyPath+route, content, answer)
+}
+
+// Call is Post for any method, and for the whole path of any route that needs
+// only history. content may be nil.
+func (h *History) Call(ctx context.Context, method, path string, content, answer any) (err error) {
+	var text []byte
+	if content != nil {
+		if text, err = json.Marshal(content); err != nil {
+			return err
+		}
+	}
+	body, err := h.open(ctx, method, path, text)
 	if err != nil {
 		return err
 	}
-	body, err := h.open(ctx, http.MethodPost, historyPath+route, text)
-	if err != nil {
-		return err
-	}
-	return decode(body, route, answer)
+	return decode(body, path, answer)
 }
 
 // Close lets go of history, if this process has it open.
