@@ -1,5 +1,13 @@
 package amp
 
-import "github.com/agent-monitor-proxy/amp/server"
+import (
+	"github.com/agent-monitor-proxy/amp/server"
+	"github.com/agent-monitor-proxy/amp/server/mcp"
+)
 
-func (m *Monitor) mcpRoutes() []server.Route { return nil }
+func (m *Monitor) mcpRoutes() []server.Route {
+	return mcp.Routes(mcp.Options{
+		Keeper: m.keeper, Ingest: m.pipeline.Ingest, Intervention: m.traceIntervention,
+		Snapshot: m.pipeline.Snapshot, Version: Version(),
+	})
+}

@@ -4,17 +4,30 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 
 	"github.com/natefinch/atomic"
 
 	"github.com/agent-monitor-proxy/amp"
+	"github.com/agent-monitor-proxy/amp/internal/datadir"
 )
 
 // asBeforeFlag starts a daemon with the settings of the last one. amp run
 // restarts with it, since its own settings could send keys to other upstreams.
 const asBeforeFlag = "as-before"
+
+// flagsToReplace give a new daemon the ports and settings of one that has died.
+func flagsToReplace(daemon datadir.Daemon) []string {
+	flags := []string{"--" + asBeforeFlag}
+	for flag, addr := range map[string]string{"--port=": daemon.Addr, "--proxy-port=": daemon.ProxyAddr} {
+		if _, port, err := net.SplitHostPort(addr); err == nil {
+			flags = append(flags, flag+port)
+		}
+	}
+	return flags
+}
 
 func lastConfigPath(dataDir string) string { return filepath.Join(dataDir, "last-settings.json") }
 

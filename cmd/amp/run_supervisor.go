@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"path/filepath"
 	"time"
 
@@ -57,11 +56,9 @@ func (a *app) startSupervisor(ctx context.Context, cfg amp.Config) (*supervisor,
 		return nil, errors.New("the daemon has no proxy; `amp doctor` tells why")
 	}
 
-	_, port, _ := net.SplitHostPort(running.Addr)
-	_, proxyPort, _ := net.SplitHostPort(running.ProxyAddr)
 	s := &supervisor{
 		app: &app{stdout: io.Discard, stderr: io.Discard, flags: a.flags}, cfg: cfg,
-		flags: []string{"--port=" + port, "--proxy-port=" + proxyPort, "--" + asBeforeFlag},
+		flags: flagsToReplace(running),
 		daemon: launch.Daemon{
 			ProxyAddr: running.ProxyAddr, CAFile: filepath.Join(dir.CADir(), intercept.CAFile), Runs: runs.Dir(dir.RunsDir()),
 		},

@@ -15,11 +15,11 @@ import (
 type Options struct {
 	// Keeper is nil for an amp that keeps no history.
 	Keeper *keeper.Keeper
-	// CatchUp, if set, stores what span files have gained. It is called before each query.
-	CatchUp  func(context.Context) error
-	Ingest   func(context.Context, ...pipeline.Submission) error
-	Snapshot func() event.Snapshot
-	Version  string
+	Ingest func(context.Context, ...pipeline.Submission) error
+	// Intervention tells of a trace's hold, or hands out its hint.
+	Intervention func(context.Context, event.Session) (pipeline.Intervention, error)
+	Snapshot     func() event.Snapshot
+	Version      string
 }
 
 // A call is who uses a tool, and what the tool may use. It keeps to the caller's
@@ -39,11 +39,6 @@ var errNoHistory = errors.New("this amp keeps no history: that needs history.ena
 func (c call) history(ctx context.Context, depth keeper.Depth) (*history.Store, error) {
 	if c.amp.Keeper == nil {
 		return nil, errNoHistory
-	}
-	if c.amp.CatchUp != nil {
-		if err := c.amp.CatchUp(ctx); err != nil {
-			return nil, err
-		}
 	}
 	return c.amp.Keeper.Current(ctx, depth)
 }

@@ -23,15 +23,17 @@ const maxResultBytes = 256 << 10
 type group struct {
 	name     string
 	readOnly bool
+	// repeatable says that a call made twice does no more than once.
+	repeatable bool
 }
 
 var (
-	groupTraces = group{name: "traces", readOnly: true}
-	groupAmp    = group{name: "amp", readOnly: true}
-	groupReport = group{name: "report"}
+	groupTraces = group{name: "traces", readOnly: true, repeatable: true}
+	groupAmp    = group{name: "amp", readOnly: true, repeatable: true}
+	groupReport = group{name: "report", repeatable: true}
 )
 
-func catalogue() []tool { return slices.Concat(queryTools()) }
+func catalogue() []tool { return slices.Concat(queryTools(), ampTools(), reportTools()) }
 
 type tool struct {
 	group             group

@@ -25,6 +25,8 @@ const (
 	sessionHeader   = "Mcp-Session-Id"
 )
 
+var errStopping = errors.New("amp is stopping: call again")
+
 // Routes returns the route of /mcp.
 //
 // It keeps nothing between requests. So a session takes no memory, needs no
@@ -70,7 +72,7 @@ func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 	use := func(_ context.Context, t tool, arguments json.RawMessage) (string, error) {
 		text, err := t.run(r.Context(), c, arguments)
 		if err != nil && r.Context().Err() != nil {
-			err = errors.New("amp is stopping: call again")
+			err = errStopping
 		}
 		return text, keeper.ExplainDamage(err)
 	}

@@ -33,7 +33,7 @@ func newServer(
 	for _, t := range tools {
 		s.AddTool(&sdk.Tool{
 			Name: t.name, Description: t.description, InputSchema: t.schema,
-			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.group.readOnly, DestructiveHint: new(false), OpenWorldHint: new(false)},
+			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.group.readOnly, IdempotentHint: t.group.repeatable, DestructiveHint: new(false), OpenWorldHint: new(false)},
 		}, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			text, err := use(ctx, t, request.Params.Arguments)
 			if err != nil {
