@@ -139,7 +139,15 @@ func (s *Store) Sessions(ctx context.Context, q SessionQuery) (page SessionPage,
 // begins so. It looks among a tenant's, or among all if that is empty.
 func (s *Store) FindSession(ctx context.Context, tenant, idOrPrefix string) (Session, error) {
 	whole, prefix := Filter{Tenant: tenant}.onSessions(), Filter{Tenant: tenant}.onSessions()
-	whole.and("s.id IN (SELECT id FROM sessions WHERE name = ? UNION SELECT id FROM sessions WHERE uuid = ?)", idOrPrefix, idOrPrefix)
+	// A UUID comes first, since a tenant may name a trace after another's.
+	byUUID := Filter{Tenant: tenant}.onSessions()
+	byUUID.and("s.id IN (SELECT id FROM sessions WHERE uuid = ?)", idOrPrefix)
+	if page, err := s.listSessions(ctx, byUUID, "s.ended_at", 1); err != nil {
+		return Session{}, failed("find session", err)
+	} else if len(page.Sessions) > 0 {
+		return page.Sessions[0], nil
+	}
+	whole.and("s.id IN (SELECT id FROM sessions WHERE name = ?)", idOrPrefix)
 	prefix.and("s.id IN (SELECT id FROM sessions WHERE ? <> '' AND name >= ? AND name < ?)", idOrPrefix, idOrPrefix, idOrPrefix+string(utf8.MaxRune))
 	page, err := s.listSessions(ctx, whole, "s.ended_at", maxCandidates)
 	// Within one tenant the latest will do. Tenants choose their ids, so one must not hide another's.
