@@ -3,7 +3,7 @@ paths:
     get:
       operationId: analyticsOverview
       summary: Totals of the sessions that began in a period, against the period before
-      security: [{bearer: []}, {projectKey: []}, {projectKeyInQuery: []}]
+      security: [{bearer: []}, {projectKey: []}, {queryProjectKey: []}]
       parameters:
         - $ref: "#/components/parameters/analyticsFrom"
         - $ref: "#/components/parameters/analyticsTo"
@@ -16,12 +16,12 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/AnalyticsOverview"}
-        default: {$ref: "#/components/responses/AnalyticsFault"}
+        default: {$ref: "#/components/responses/TelemetryRefused"}
   /v1/analytics/sessions:
     get:
       operationId: analyticsSessions
       summary: A page of sessions, the last to begin first
-      security: [{bearer: []}, {projectKey: []}, {projectKeyInQuery: []}]
+      security: [{bearer: []}, {projectKey: []}, {queryProjectKey: []}]
       parameters:
         - {name: page, in: query, schema: {type: integer, minimum: 1, maximum: 1000000000, default: 1}}
         - {name: pageSize, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 20}}
@@ -36,12 +36,12 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/AnalyticsSessionPage"}
-        default: {$ref: "#/components/responses/AnalyticsFault"}
+        default: {$ref: "#/components/responses/TelemetryRefused"}
   /v1/analytics/sessions/{id}/trace:
     get:
       operationId: analyticsTrace
       summary: All the spans of a session, by their start
-      security: [{bearer: []}, {projectKey: []}, {projectKeyInQuery: []}]
+      security: [{bearer: []}, {projectKey: []}, {queryProjectKey: []}]
       parameters:
         - {name: id, in: path, required: true, description: "A session's UUID, its trace id, or a prefix of that.", schema: {type: string}}
         - $ref: "#/components/parameters/analyticsProjectId"
@@ -52,13 +52,13 @@ paths:
           content:
             application/json:
               schema: {type: array, items: {$ref: "#/components/schemas/AnalyticsSpan"}}
-        "409": {$ref: "#/components/responses/AnalyticsFault"}
-        default: {$ref: "#/components/responses/AnalyticsFault"}
+        "409": {description: Several sessions have such an id. The message names them.}
+        default: {$ref: "#/components/responses/TelemetryRefused"}
   /v1/analytics/tools:
     get:
       operationId: analyticsTools
       summary: The tool calls of the sessions that began in a period
-      security: [{bearer: []}, {projectKey: []}, {projectKeyInQuery: []}]
+      security: [{bearer: []}, {projectKey: []}, {queryProjectKey: []}]
       parameters:
         - $ref: "#/components/parameters/analyticsFrom"
         - $ref: "#/components/parameters/analyticsTo"
@@ -71,12 +71,12 @@ paths:
           content:
             application/json:
               schema: {type: array, items: {$ref: "#/components/schemas/AnalyticsTool"}}
-        default: {$ref: "#/components/responses/AnalyticsFault"}
+        default: {$ref: "#/components/responses/TelemetryRefused"}
   /v1/analytics/retention:
     get:
       operationId: analyticsRetention
       summary: Who came back, on each of the latest days that had a session
-      security: [{bearer: []}, {projectKey: []}, {projectKeyInQuery: []}]
+      security: [{bearer: []}, {projectKey: []}, {queryProjectKey: []}]
       parameters:
         - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 3660, default: 30}}
         - $ref: "#/components/parameters/analyticsZone"
@@ -88,12 +88,12 @@ paths:
           content:
             application/json:
               schema: {type: array, items: {$ref: "#/components/schemas/AnalyticsDay"}}
-        default: {$ref: "#/components/responses/AnalyticsFault"}
+        default: {$ref: "#/components/responses/TelemetryRefused"}
   /v1/analytics/rl-insights:
     get:
       operationId: analyticsInsights
       summary: Tools scored by how their sessions went
-      security: [{bearer: []}, {projectKey: []}, {projectKeyInQuery: []}]
+      security: [{bearer: []}, {projectKey: []}, {queryProjectKey: []}]
       parameters:
         - $ref: "#/components/parameters/analyticsProjectId"
         - $ref: "#/components/parameters/analyticsWait"
@@ -103,12 +103,12 @@ paths:
           content:
             application/json:
               schema: {type: array, items: {$ref: "#/components/schemas/AnalyticsInsight"}}
-        default: {$ref: "#/components/responses/AnalyticsFault"}
+        default: {$ref: "#/components/responses/TelemetryRefused"}
   /v1/analytics/stream:
     get:
       operationId: analyticsStream
       summary: The overview, every 10 seconds
-      security: [{bearer: []}, {projectKey: []}, {projectKeyInQuery: []}, {queryToken: []}]
+      security: [{bearer: []}, {projectKey: []}, {queryProjectKey: []}, {queryToken: []}]
       parameters:
         - $ref: "#/components/parameters/analyticsFrom"
         - $ref: "#/components/parameters/analyticsTo"
@@ -120,12 +120,9 @@ paths:
           content:
             text/event-stream:
               schema: {type: string}
-        "429": {$ref: "#/components/responses/AnalyticsFault"}
-        default: {$ref: "#/components/responses/AnalyticsFault"}
+        "429": {description: The caller has too many streams open.}
+        default: {$ref: "#/components/responses/TelemetryRefused"}
 components:
-  securitySchemes:
-    projectKey: {type: apiKey, in: header, name: X-API-Key}
-    projectKeyInQuery: {type: apiKey, in: query, name: apiKey}
   parameters:
     analyticsFrom:
       name: from
@@ -150,20 +147,8 @@ components:
     analyticsWait:
       name: wait
       in: query
-      description: False answers the owner at once, without first reading what is new in agents' files.
+      description: False answers at once, from what is stored already.
       schema: {type: boolean, default: true}
-  responses:
-    AnalyticsFault:
-      description: The request was refused, or history cannot be read.
-      content:
-        application/json:
-          schema:
-            type: object
-            required: [statusCode, message, error]
-            properties:
-              statusCode: {type: integer}
-              message: {oneOf: [{type: string}, {type: array, items: {type: string}}]}
-              error: {type: string}
   schemas:
     AnalyticsOverview:
       type: object

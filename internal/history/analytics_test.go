@@ -54,8 +54,11 @@ func analysedHistory(b *testing.B, records int) *Store {
 	var all []event.Record
 	for n := range seeds {
 		id, at := fmt.Sprint("session-", n), noon.Add(-time.Duration(n)*gap)
-		all = append(all, recordOf(event.KindPrompt, id, "prompt", at), recordOf(event.KindTurnEnd, id, "end", at.Add(time.Minute)))
-		all[len(all)-1].Outcome = []event.Outcome{event.Failed, event.Succeeded, event.Succeeded}[n%3]
+		end := recordOf(event.KindTurnEnd, id, "end", at.Add(time.Minute))
+		if end.Outcome = event.Succeeded; n%10 == 0 {
+			end.Outcome = event.Failed
+		}
+		all = append(all, recordOf(event.KindPrompt, id, "prompt", at), end)
 		for i := range (perSession - 2) / 2 {
 			use := recordOf(event.KindToolCall, id, fmt.Sprint(i), at)
 			use.Name, use.End, use.Outcome = fmt.Sprint("tool-", (n+i)%7), at.Add(time.Second), event.Succeeded
@@ -100,7 +103,6 @@ func BenchmarkAnalytics(b *testing.B) {
 	}{
 		{"page", page("")},
 		{"failures", page(Failure)},
-		{"timeouts", page(Timeout)},
 		{"trace", func(s *Store) error {
 			session, err := s.FindSession(ctx, "", "session-500")
 			check(b, err)

@@ -146,6 +146,14 @@ func (k *Keeper) Current(ctx context.Context, depth Depth) (*history.Store, erro
 	return store, explain(err)
 }
 
+// Flushed returns the store once it holds all that was given to Keep. It waits for no file.
+func (k *Keeper) Flushed(ctx context.Context) (*history.Store, error) {
+	if err := k.flush(ctx); err != nil {
+		return nil, explain(err)
+	}
+	return k.Store(ctx)
+}
+
 // Store returns the store as it stands, which may be behind the files.
 func (k *Keeper) Store(ctx context.Context) (*history.Store, error) {
 	store, err := k.open(ctx)

@@ -75,10 +75,12 @@ func (a *api) open(r *request) (*history.Store, error) {
 		return nil, r.faults
 	case a.Keeper == nil:
 		return nil, errNoHistory
-	case wait && server.CallerOf(r.Context()).Tenant == "":
-		return a.Keeper.Current(r.Context(), keeper.Records)
+	case !wait:
+		return a.Keeper.Store(r.Context())
+	case server.CallerOf(r.Context()).Tenant != "":
+		return a.Keeper.Flushed(r.Context())
 	}
-	return a.Keeper.Store(r.Context())
+	return a.Keeper.Current(r.Context(), keeper.Records)
 }
 
 func answer[T any](respond func(*request) (T, error)) http.HandlerFunc {

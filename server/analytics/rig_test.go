@@ -91,8 +91,11 @@ func (c client) watch(id string, records ...event.Record) {
 	c.write(event.Session{Agent: "watched", ID: id}, event.SourceFile, records...)
 }
 
+// flagLoop only queues its note, as the guard does.
 func (c client) flagLoop(trace string, at time.Time) {
-	c.write(c.session(trace), event.SourceGuard, event.Record{Kind: event.KindNote, ID: "loop", Name: string(event.TypeLoopDetected), Start: at})
+	c.keeper.Keep([]event.Record{{
+		Kind: event.KindNote, ID: "loop", Session: c.session(trace), Source: event.SourceGuard, Name: string(event.TypeLoopDetected), Start: at,
+	}})
 }
 
 func (c client) request(ctx context.Context, path string) *http.Request {
