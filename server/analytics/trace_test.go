@@ -41,7 +41,7 @@ func TestTraceGivesSpansBackAsTheyWereSent(t *testing.T) {
 
 func TestWatchedSessionIsATreeOfSpans(t *testing.T) {
 	c := newOwner(t)
-	at := func(second time.Duration) time.Time { return day(1).Add(second * time.Second) }
+	at := func(second int) time.Time { return day(1).Add(time.Duration(second) * time.Second) }
 	c.watch("s", prompt("p1", at(0)),
 		event.Record{Kind: event.KindModelCall, ID: "m1", Start: at(1), End: at(2), Call: &event.ModelCall{}},
 		event.Record{Kind: event.KindReply, ID: "r1", Parent: "m1", Start: at(2), Text: "On it"},
