@@ -54,12 +54,16 @@ func fromProxy(r *event.Record) {
 	r.Source, r.Fallback = event.SourceProxy, r.Kind != event.KindModelCall
 }
 
-// shelf is a history that only collects.
-type shelf struct{ records []event.Record }
+// archive is a history that has the records themselves.
+type archive struct {
+	shelf
+	records []event.Record
+}
 
-func (s *shelf) Write(_ context.Context, records []event.Record) error { s.Keep(records); return nil }
-func (s *shelf) Keep(records []event.Record)                           { s.records = append(s.records, records...) }
-func (*shelf) Touch(string)                                            {}
+func (a *archive) Write(_ context.Context, records []event.Record) error {
+	a.records = append(a.records, records...)
+	return nil
+}
 
 func TestTraceIsAnInstanceAndSendingItAgainPublishesNothing(t *testing.T) {
 	withRig(t, func(r *rig) {
@@ -91,7 +95,7 @@ func TestTraceIsAnInstanceAndSendingItAgainPublishesNothing(t *testing.T) {
 }
 
 func TestOldSpansAreStoredAndPublishNothing(t *testing.T) {
-	stored := &shelf{}
+	stored := &archive{}
 	withOptions(t, pipeline.Options{History: stored}, func(r *rig) {
 		description := event.Record{Kind: event.KindSession, Info: &event.SessionInfo{Model: "m"}}
 		r.ingest(traceOf("", "t"), append(changed(anHourAgo, spanned(usage("1", 5)), end("root", event.Succeeded)), description)...)
@@ -139,7 +143,7 @@ func TestFloodOfTracesPushesOutOnlyTraces(t *testing.T) {
 }
 
 func TestLoopOfATraceIsHeldAndItsHintIsGivenOnce(t *testing.T) {
-	g, stored := guard.New(guard.Options{LoopThreshold: 3, HaltOnLoop: true}), &shelf{}
+	g, stored := guard.New(guard.Options{LoopThreshold: 3, HaltOnLoop: true}), &archive{}
 	withOptions(t, pipeline.Options{Guard: g, History: stored, Privacy: "full"}, func(r *rig) {
 		from := traceOf("halting", "t")
 		r.ingest(from, reads("other", "x", "y", "z")...)
