@@ -66,6 +66,11 @@ func decodeArguments(schema *jsonschema.Resolved, arguments json.RawMessage, arg
 		if given[name] == nil && property.Default != nil {
 			given[name] = property.Default
 		}
+		// To JSON Schema 5.0 is an integer, and some models write it so.
+		var number float64
+		if property.Type == "integer" && json.Unmarshal(given[name], &number) == nil {
+			given[name], _ = json.Marshal(number)
+		}
 	}
 	whole, _ := json.Marshal(given) // It was JSON a moment ago.
 	var values map[string]any

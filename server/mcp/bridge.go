@@ -83,13 +83,16 @@ func (b *Bridge) forward(ctx context.Context, t tool, arguments json.RawMessage)
 	if err != nil {
 		return "", err
 	}
-	message, err := json.Marshal(map[string]any{
+	var message bytes.Buffer
+	encoder := json.NewEncoder(&message)
+	encoder.SetEscapeHTML(false) // Escapes could take a message past its limit.
+	err = encoder.Encode(map[string]any{
 		"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": sdk.CallToolParamsRaw{Name: t.name, Arguments: arguments},
 	})
 	if err != nil {
 		return "", err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, daemon.URL+"/mcp?client="+b.client, bytes.NewReader(message))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, daemon.URL+"/mcp?client="+b.client, &message)
 	if err != nil {
 		return "", err
 	}

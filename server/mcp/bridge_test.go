@@ -69,7 +69,7 @@ func TestPipedLinesAreAllAnsweredAndABadOneCostsOnlyItself(t *testing.T) {
 		"\ufeff" + `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "script", "version": "1"}}}`,
 		"", `{"jsonrpc": "2.0", "method": "notifications/initialized"}  `,
 		`{"jsonrpc": "2.0", "id":`, `[]`, `"` + strings.Repeat("x", 5<<20) + `"`,
-		`{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "report_progress", "arguments": {"traceId": "t", "spanId": "s", "type": "llm", "inputTokens": 9}}}`,
+		`{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "report_progress", "arguments": {"traceId": "t", "spanId": "s", "type": "llm", "inputTokens": 9.0, "name": "` + strings.Repeat("<", 1<<20) + `"}}}`,
 		`{"jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": {"name": "list_instances"}}`,
 	}
 	var out strings.Builder
