@@ -29,7 +29,8 @@ type ToolQuery struct {
 const (
 	toolCallsOfSessions = "sessions s CROSS JOIN records r WHERE r.session = s.id AND r.kind = 'tool_call' AND r.hidden = 0 AND r.label <> ''"
 	// A watched session's records, which are the large ones, are not parsed.
-	hasEnded    = `(s.agent <> '` + event.Traced + `' AND r.took IS NOT NULL OR r.body ->> 'outcome' IS NOT NULL)`
+	hasEnded = `(s.agent <> '` + event.Traced + `' AND r.took IS NOT NULL OR r.body ->> 'outcome' IS NOT NULL
+		AND coalesce(r.body -> 'attrs' ->> 'toolOutputStatus', '') <> 'pending')`
 	statedRetry = `(s.agent = '` + event.Traced + `' AND r.body LIKE '%"isRetry"%' AND coalesce(r.body -> 'attrs' ->> 'isRetry', '') = 'true')`
 )
 

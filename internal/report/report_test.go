@@ -59,7 +59,7 @@ func TestSpanWithNoTimesKeepsItsLengthWhenSentAgain(t *testing.T) {
 func TestOutcomeFollowsEitherStatus(t *testing.T) {
 	for want, spans := range map[event.Outcome][]Span{
 		"":              {{StartedAt: "2026-03-01"}, {Status: "ok", ToolOutputStatus: "pending"}},
-		event.Succeeded: {{}, {Status: "max_tokens"}, {ToolOutputStatus: "ok"}},
+		event.Succeeded: {{}, {Status: "max_tokens"}, {ToolOutputStatus: "ok"}, {ToolOutputStatus: "pending", DurationMs: new(0.)}},
 		event.Failed:    {{Status: "ERROR"}, {Status: "ok", ToolOutputStatus: "timeout"}, {ToolOutputStatus: "hallucination"}},
 		event.Denied:    {{Status: "denied"}},
 	} {

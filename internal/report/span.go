@@ -99,10 +99,14 @@ func (s *Span) hasUsage() bool {
 }
 
 // isOpen reports whether the span tells of its start and of nothing that comes after.
+// AgentLens's wrappers end a tool's span while it is pending, and never tell its result.
 func (s *Span) isOpen() bool {
+	if s.EndedAt != "" || s.DurationMs != nil {
+		return false
+	}
 	return s.ToolOutputStatus == "pending" ||
-		s.StartedAt != "" && s.DurationMs == nil && !s.hasUsage() && s.ToolInputPreview == nil && s.ToolOutputPreview == nil &&
-			s.EndedAt+s.Status+s.ToolName+s.ToolInputHash+s.ToolOutputStatus == ""
+		s.StartedAt != "" && !s.hasUsage() && s.ToolInputPreview == nil && s.ToolOutputPreview == nil &&
+			s.Status+s.ToolName+s.ToolInputHash+s.ToolOutputStatus == ""
 }
 
 // check notes the faults of the span at a place in its batch.
