@@ -84,7 +84,7 @@ func (a api) endSession(r *http.Request) (ended, error) {
 	if err != nil {
 		return ended{}, err
 	}
-	session, notFound := a.findLatest(r.Context(), func() (event.Session, error) { return a.find(r.Context(), id) })
+	session, notFound := a.find(r.Context(), id)
 	// A bad status is told whether or not the session exists.
 	end, err := report.End(from, session, sent.Status, sent.ErrorMessage, sent.Metadata, time.Now())
 	switch {

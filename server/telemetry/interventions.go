@@ -71,7 +71,7 @@ func (a api) resolve(r *http.Request) (resolved, error) {
 	if err := guard.CheckHint(sent.Hint); err != nil && (sent.Hint != "" || !sent.Resume) {
 		return resolved{}, err
 	}
-	session, err := a.findLatest(r.Context(), func() (event.Session, error) { return a.named(r, mux.Vars(r)["sessionId"]) })
+	session, err := a.named(r, mux.Vars(r)["sessionId"])
 	if err != nil {
 		return resolved{}, err
 	}

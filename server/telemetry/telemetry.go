@@ -100,7 +100,8 @@ func (a api) store(ctx context.Context) (*history.Store, error) {
 	if a.Keeper == nil {
 		return nil, errors.New("this amp keeps no history: that needs history.enabled and a data folder")
 	}
-	return a.Keeper.Store(ctx)
+	// A trace that only the proxy has seen may still be queued.
+	return a.Keeper.Flushed(ctx)
 }
 
 func senderOf(r *http.Request) report.Sender {
@@ -119,16 +120,4 @@ func (a api) find(ctx context.Context, uuid string) (event.Session, error) {
 		return event.Session{}, history.ErrNotFound
 	}
 	return session, err
-}
-
-// findLatest looks again for a session whose first records may be on their way to history.
-func (a api) findLatest(ctx context.Context, look func() (event.Session, error)) (event.Session, error) {
-	session, err := look()
-	if !errors.Is(err, history.ErrNotFound) {
-		return session, err
-	}
-	if _, err := a.Keeper.Current(ctx, keeper.Usage); err != nil {
-		return session, err
-	}
-	return look()
 }
