@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/span"
 )
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -109,6 +110,33 @@ func TestPersonalIdentitiesStayApartAndUnnamed(t *testing.T) {
 	}
 	if a, b, plain := identity("a@example.com"), identity("b@example.com"), identity("bot"); a == b || a == "" || plain != "bot" {
 		t.Errorf("identities %q, %q and %q", a, b, plain)
+	}
+}
+
+func TestIdentityIsTheSameWhicheverWayATraceCame(t *testing.T) {
+	for sent, want := range map[string]string{
+		`{"agent.identity":"bot","agentId":"other"}`: "bot",
+		`{"userId":7,"agentName":"bot"}`:             "bot",
+		`{"agent":"","agentId":null,"userId":7}`:     "7",
+		`{"auth.subject":"a@example.com"}`:           "anonymous-08168cd80dfd",
+		`{"service.name":"unknown_service:node"}`:    "",
+	} {
+		var (
+			given map[string]any
+			root  span.Span
+		)
+		if err := errors.Join(json.Unmarshal([]byte(sent), &given), json.Unmarshal([]byte(sent), &root.Attrs)); err != nil {
+			t.Fatal(err)
+		}
+		for way, records := range map[string][]event.Record{
+			"sessionMeta": recordsOf(t, Span{Type: TypeSystem}, given, noon),
+			"attributes":  recordsOf(t, Span{Type: TypeSystem, Attributes: given}, map[string]any{"task": "tidy"}, noon),
+			"a root span": span.Records(root),
+		} {
+			if got := records[0].Info.Identity; got != want {
+				t.Errorf("%s by %s is %q, want %q", sent, way, got, want)
+			}
+		}
 	}
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 	"github.com/agent-monitor-proxy/amp/internal/redact"
+	"github.com/agent-monitor-proxy/amp/internal/span"
 )
 
 // A Sender is who reports. Tenant is empty for the owner.
@@ -134,20 +134,13 @@ func (t *trace) finish(describedAt time.Time) pipeline.Submission {
 	return t.Submission
 }
 
-var identityNames = []string{"agentId", "agent.id", "gen_ai.agent.id", "agentName", "agent", "userId", "user.id", "service.name"}
-
-// identityIn returns who ran a trace. Personal data becomes a pseudonym, since
-// one marker for all would make everyone the same.
+// identityIn takes values as they were sent, since scrubbing makes all addresses alike.
 func identityIn(given map[string]any) string {
-	for _, name := range identityNames {
-		value := event.Attributes{name: []byte(encode(given[name], new(Invalid)))}.Text(name)
-		if redact.Personal(value) != value || redact.Text(value) != value {
-			sum := sha256.Sum256([]byte(value))
-			return fmt.Sprintf("anonymous-%x", sum[:6])
-		}
-		if value != "" {
-			return value
+	named := event.Attributes{}
+	for name, value := range given {
+		if span.NamesIdentity(name) {
+			named[name] = []byte(encode(value, new(Invalid))) // attributesOf tells of a bad value.
 		}
 	}
-	return ""
+	return span.Identity(named)
 }

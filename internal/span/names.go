@@ -30,8 +30,7 @@ var (
 	}
 	olderOperationNames = []string{"openinference.span.kind", "llm.request.type"}
 
-	taskNames     = []string{"agent.task", "ai.telemetry.functionId", "gen_ai.agent.name"}
-	identityNames = []string{"agent.identity", "auth.subject", "user.id", "mcp.client_id", "enduser.id"}
+	taskNames = []string{"agent.task", "ai.telemetry.functionId", "gen_ai.agent.name"}
 
 	modelNames      = []string{"gen_ai.response.model", "ai.response.model", "llm.model", "llm.model_name", "gen_ai.request.model", "ai.model.id", "embedding.model_name"}
 	providerNames   = []string{"gen_ai.provider.name", "gen_ai.system", "ai.model.provider", "llm.provider", "llm.system"}

@@ -113,7 +113,7 @@ func (s Span) description() event.Record {
 		Info: &event.SessionInfo{
 			Title:    s.Attrs.Text(taskNames...),
 			Model:    s.Attrs.Text(modelNames...),
-			Identity: s.Attrs.Text(identityNames...),
+			Identity: Identity(s.Attrs),
 		},
 	}
 }
