@@ -22,12 +22,22 @@ type schema struct {
 	Ref                  string `json:"$ref"`
 	Type                 string
 	Nullable             bool
-	Enum, Required       []string
+	Enum                 []any
+	Required             []string
 	AllOf, OneOf         []*schema
 	Properties           map[string]*schema
 	Items                *schema
 	AdditionalProperties *schema
 	Discriminator        struct{ Mapping map[string]string }
+}
+
+// UnmarshalJSON also takes true and false, which additionalProperties may be. Neither states a type.
+func (s *schema) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, new(bool)) == nil {
+		return nil
+	}
+	type object schema
+	return json.Unmarshal(data, (*object)(s))
 }
 
 type document struct {
@@ -87,7 +97,7 @@ func TestOpenAPIEventsMatchTheGoTypes(t *testing.T) {
 		must(t, json.Unmarshal(fmt.Appendf(nil, `{"type":%q,"data":{}}`, name), &e))
 		described := &schema{Ref: union.Discriminator.Mapping[string(name)]}
 		doc.match(t, string(name), described, reflect.TypeOf(e), reflect.TypeOf(e.Data))
-		equal(t, "type", doc.resolve(described).Properties["type"].Enum, []string{string(name)})
+		equal(t, "type", doc.resolve(described).Properties["type"].Enum, []any{string(name)})
 	}
 }
 
