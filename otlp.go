@@ -1,5 +1,10 @@
 package amp
 
-import "github.com/agent-monitor-proxy/amp/server"
+import (
+	"github.com/agent-monitor-proxy/amp/server"
+	"github.com/agent-monitor-proxy/amp/server/otlp"
+)
 
-func (m *Monitor) otlpRoutes() []server.Route { return nil }
+func (m *Monitor) otlpRoutes() []server.Route {
+	return otlp.Routes(otlp.Options{Ingest: m.pipeline.Ingest, Adapters: m.adapters, Host: m.host, Log: m.log})
+}

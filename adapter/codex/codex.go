@@ -40,6 +40,7 @@ type Options struct {
 type Adapter struct {
 	options  Options
 	notifier tail.Notifier
+	lineage  lineage
 
 	mu     sync.Mutex
 	survey survey

@@ -66,7 +66,10 @@ func readOutput(content gjson.Result) output {
 	if content.IsObject() {
 		content = content.Get("content")
 	}
-	parts := texts(content)
+	return readParts(texts(content))
+}
+
+func readParts(parts []string) output {
 	var worst call
 	if len(parts) > 0 {
 		switch first := parts[0]; {

@@ -24,7 +24,7 @@ const (
 )
 
 const (
-	// maxItems is how many spans or log records an export may have.
+	// maxItems is how many spans or log records an export may have, with their resources and scopes.
 	maxItems = 100_000
 	// maxFlatBytes bounds its attributes once each item has its resource's.
 	maxFlatBytes = 128 << 20
@@ -42,35 +42,31 @@ type Rejected struct {
 	First error
 }
 
-func (r *Rejected) add(cause error) {
+// Add counts one more item.
+func (r *Rejected) Add(cause error) {
 	if r.Count++; r.First == nil {
 		r.First = cause
 	}
 }
 
 func decode[T any](data []byte, e Encoding, fromProtobuf, fromJSON func([]byte) (T, error)) (export T, err error) {
-	if e == Protobuf {
-		if export, err = fromProtobuf(data); err != nil {
-			err = fmt.Errorf("not an OTLP export in protobuf: %w", err)
-		}
-		return export, err
+	name, count, read := "protobuf", countInProtobuf, fromProtobuf
+	if e == JSON {
+		name, count, read = "JSON", countInJSON, fromJSON
+		data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+		// OpenTelemetry's reader has no limit on depth, and overlooks what follows the first value.
+		err = json.Unmarshal(data, &struct{}{})
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	// OpenTelemetry's reader has no limit on depth, and overlooks what follows the first value.
-	if err = json.Unmarshal(data, &struct{}{}); err == nil {
-		export, err = fromJSON(data)
+	if err == nil {
+		if count(data) > maxItems {
+			return export, fmt.Errorf("%w: it has over %d spans or log records, with their resources and scopes", ErrTooLarge, maxItems)
+		}
+		export, err = read(data)
 	}
 	if err != nil {
-		err = fmt.Errorf("not an OTLP export in JSON: %w", err)
+		err = fmt.Errorf("not an OTLP export in %s: %w", name, err)
 	}
 	return export, err
-}
-
-func checkCount(n int, items string) error {
-	if n > maxItems {
-		return fmt.Errorf("%w: it has %d %s, and the limit is %d", ErrTooLarge, n, items, maxItems)
-	}
-	return nil
 }
 
 func timeOf(t pcommon.Timestamp) time.Time {

@@ -27,9 +27,6 @@ func TracesJSON(data []byte) ([]span.Span, error) {
 // and the status's message is its attribute otel.status_description.
 func Traces(data []byte, e Encoding) (spans []span.Span, rejected Rejected, err error) {
 	export, err := decode(data, e, new(ptrace.ProtoUnmarshaler).UnmarshalTraces, new(ptrace.JSONUnmarshaler).UnmarshalTraces)
-	if err == nil {
-		err = checkCount(export.SpanCount(), "spans")
-	}
 	if err != nil {
 		return nil, Rejected{}, err
 	}
@@ -39,7 +36,7 @@ func Traces(data []byte, e Encoding) (spans []span.Span, rejected Rejected, err 
 		for _, scope := range resource.ScopeSpans().All() {
 			for _, sent := range scope.Spans().All() {
 				if err := checkSpan(sent); err != nil {
-					rejected.add(fmt.Errorf("the span %.80q %w", sent.Name(), err))
+					rejected.Add(fmt.Errorf("the span %.80q %w", sent.Name(), err))
 					continue
 				}
 				spans = append(spans, f.span(sent, inherited))
