@@ -43,7 +43,7 @@ func (t *transaction) join() error {
 // bear on, and every call that they could join. It returns the former.
 func (t *transaction) loadForJoin() (map[int64]*row, error) {
 	var anyStored bool
-	err := t.tx.QueryRowContext(t.ctx, "SELECT EXISTS (SELECT 1 FROM records WHERE scope = ?)", requestScope).Scan(&anyStored)
+	err := t.scan("SELECT EXISTS (SELECT 1 FROM records WHERE scope = ?)", []any{requestScope}, &anyStored)
 	if err != nil {
 		return nil, err
 	}

@@ -127,7 +127,7 @@ func (t *transaction) saveSessions() error {
 // describe derives a session's description from all the facts stored of it.
 func (t *transaction) describe(s *session) error {
 	var facts []fact
-	err := eachRow(t.ctx, t.tx, "SELECT hidden, body FROM records WHERE scope = ?", []any{factScope(s.id)}, func(rows *sql.Rows) error {
+	err := eachRow(t.ctx, t, "SELECT hidden, body FROM records WHERE scope = ?", []any{factScope(s.id)}, func(rows *sql.Rows) error {
 		var (
 			f    fact
 			body []byte

@@ -61,6 +61,7 @@ type Options struct {
 type Store struct {
 	// writer has one connection, so its transactions take turns.
 	writer, reader *sql.DB
+	compiled       statements
 	prices         *price.Book
 	log            *zap.Logger
 }
@@ -79,7 +80,7 @@ func open(ctx context.Context, o Options) (*Store, error) {
 	if err := createPrivate(path); err != nil {
 		return nil, err
 	}
-	s := &Store{prices: o.Prices, log: o.Log}
+	s := &Store{prices: o.Prices, log: o.Log, compiled: statements{byQuery: map[string]*sql.Stmt{}}}
 	if s.log == nil {
 		s.log = zap.NewNop()
 	}

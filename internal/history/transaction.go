@@ -20,6 +20,7 @@ type transaction struct {
 	ctx        context.Context
 	tx         *sql.Tx
 	prices     *price.Book
+	compiled   *statements
 	statements map[string]*sql.Stmt
 
 	change, lastID, prunedBefore int64
@@ -36,14 +37,16 @@ type transaction struct {
 
 // update runs work in a transaction, and saves what it did.
 func (s *Store) update(ctx context.Context, work func(*transaction) error) error {
+	used := map[string]*sql.Stmt{}
+	defer s.compiled.keep(ctx, s.writer, used)
 	return transact(ctx, s.writer, func(tx *sql.Tx) error {
 		t := &transaction{
-			ctx: context.WithoutCancel(ctx), tx: tx, prices: s.prices, statements: map[string]*sql.Stmt{},
+			ctx: context.WithoutCancel(ctx), tx: tx, prices: s.prices, compiled: &s.compiled, statements: used,
 			rows: map[key]*row{}, sessions: map[event.Session]*session{}, sessionsByID: map[int64]*session{},
 			files: map[int64]*file{}, filesByName: map[fileName]*file{}, rollups: map[rollupKey]sums{},
 		}
-		err := tx.QueryRowContext(ctx, "SELECT last_change + 1, last_id, pruned_before, price_version FROM state").
-			Scan(&t.change, &t.lastID, &t.prunedBefore, &t.priceVersion)
+		err := t.scan("SELECT last_change + 1, last_id, pruned_before, price_version FROM state", nil,
+			&t.change, &t.lastID, &t.prunedBefore, &t.priceVersion)
 		if err != nil {
 			return err
 		}
@@ -75,7 +78,7 @@ func (t *transaction) prepared(query string) (*sql.Stmt, error) {
 	if statement := t.statements[query]; statement != nil {
 		return statement, nil
 	}
-	statement, err := t.tx.PrepareContext(t.ctx, query)
+	statement, err := t.compiled.in(t.ctx, t.tx, query)
 	t.statements[query] = statement
 	return statement, err
 }
@@ -86,6 +89,15 @@ func (t *transaction) exec(query string, args ...any) error {
 		_, err = statement.ExecContext(t.ctx, args...)
 	}
 	return err
+}
+
+// QueryContext makes the transaction a [querier], for queries whose text does not vary.
+func (t *transaction) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	statement, err := t.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.QueryContext(ctx, args...)
 }
 
 // scan reads the one row of a query, or gives [sql.ErrNoRows].
@@ -105,7 +117,7 @@ type inserter struct {
 	args  []any
 }
 
-const rowsPerInsert = 50
+const rowsPerInsert = 25
 
 func (t *transaction) inserter(table string) *inserter { return &inserter{t: t, table: table} }
 

@@ -49,7 +49,7 @@ func (p *Pipeline) makeRoomForReported(selfReported bool, now time.Time) {
 	}
 	var quietest *stream
 	for _, s := range p.streams {
-		if s.watched() || s.isSelfReported() != selfReported || s.isHeld() {
+		if s.watched() || s.isSelfReported() != selfReported || s.settledHeld {
 			continue
 		}
 		if room--; quietest == nil || s.reportedAt.Before(quietest.reportedAt) {

@@ -51,6 +51,8 @@ type stream struct {
 
 	timer, lifeTimer *time.Timer
 	closed           bool
+	// settledHeld is whether the guard held it when it last settled.
+	settledHeld bool
 	// announced is closed, by markAnnounced, once the instance has been shown or lost.
 	announced     chan struct{}
 	markAnnounced func()
@@ -139,6 +141,7 @@ func (s *stream) locked(step func(now time.Time)) bool {
 func (s *stream) settle(now time.Time) {
 	s.stopTimer()
 	s.adoptSession()
+	s.settledHeld = s.isHeld()
 	if due := s.pipeline.tracker.Settle(s.id, now); !due.IsZero() {
 		s.timer = time.AfterFunc(due.Sub(now), func() { s.locked(func(time.Time) {}) })
 	}

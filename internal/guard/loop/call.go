@@ -81,9 +81,29 @@ func (c *call) purpose() purpose {
 
 func (c *call) failed() bool { return c.exitedBadly || c.shown.Status == event.ToolError }
 
+// echoes reports whether another call is like c. No pattern ends with a call
+// that echoes none, which spares most calls the search.
+func (c *call) echoes(calls []*call) bool {
+	failed := c.failed()
+	return slices.ContainsFunc(calls, func(other *call) bool {
+		return other != c && (c.repeats(other) || failed && other.failed() && other.varies(c))
+	})
+}
+
+func (c *call) sharesInput(other *call) bool {
+	for i := range c.inputs {
+		for j := range other.inputs {
+			if c.inputs[i].hash == other.inputs[j].hash {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // repeats reports whether two calls have the same input and the same result.
 func (c *call) repeats(other *call) bool {
-	if !anyPair(c.inputs, other.inputs, func(a, b input) bool { return a.hash == b.hash }) {
+	if !c.sharesInput(other) {
 		return false
 	}
 	if a, b := c.shown.ExitCode, other.shown.ExitCode; a != nil && b != nil && *a != *b {

@@ -77,6 +77,9 @@ func (d *Detector) Observe(s Step) (event.Loop, bool) {
 	from := slices.IndexFunc(rounds, func(b batch) bool { return slices.Contains(b, c) })
 	var found finding
 	for end := from; from >= 0 && end < len(rounds); end++ {
+		if !rounds[end][0].echoes(a.calls) {
+			continue
+		}
 		for _, f := range []finding{findCycle(rounds[:end+1]), findRetries(rounds[:end+1])} {
 			if f.count >= d.threshold && f.claim() && found.count == 0 {
 				found = f

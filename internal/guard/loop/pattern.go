@@ -30,7 +30,7 @@ const (
 type batch []*call
 
 func batchesOf(calls []*call) []batch {
-	var batches []batch
+	batches := make([]batch, 0, len(calls))
 	first := 0
 	for i := 1; i <= len(calls); i++ {
 		if i == len(calls) || !slices.ContainsFunc(calls[first:i], calls[i].ranBeside) {
@@ -51,7 +51,7 @@ func (b batch) within(other batch) bool {
 // unbroken returns the last batches, back to a pause or to a call that cannot
 // be part of a loop. The newest comes first.
 func unbroken(batches []batch) []batch {
-	var run []batch
+	run := make([]batch, 0, len(batches))
 	for _, b := range slices.Backward(batches) {
 		if !b.all((*call).comparable) {
 			break

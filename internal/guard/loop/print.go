@@ -35,8 +35,10 @@ func PrintOf(r event.Record) Print {
 	}
 	if stated := r.Attrs["toolInputHash"]; stated != "" {
 		// It was taken before scrubbing, after which different files look like one.
+		if p.input.hash == 0 {
+			p.input.purpose = purposeOfTool(r.Name)
+		}
 		p.input.hash, p.input.assumed = hashOf(r.Name, stated), false
-		p.input.purpose = max(p.input.purpose, purposeOfTool(r.Name))
 		if r.Tool != nil && strings.Contains(r.Tool.Input, "_REDACTED]") {
 			p.input.subject = 0
 		}
