@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gorilla/mux"
-
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
@@ -111,7 +109,7 @@ func serveHistoryOff(w http.ResponseWriter, _ *http.Request) {
 // with no token, for a monitor that is not run. The first request takes the data
 // folder's history, and closing gives it back.
 func (m *Monitor) History() (handler http.Handler, closeHistory func() error) {
-	router := mux.NewRouter().SkipClean(true)
+	router := server.NewRouter()
 	for _, route := range append(m.historyRoutes(), m.projectRoutes()...) {
 		router.Handle(route.Path, route.Handler).Methods(route.Method)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -266,6 +267,22 @@ func TestLoopHaltsOnlyWhereAskedAndItsHintIsGivenOnce(t *testing.T) {
 		strict.ingest(loopIn("second", "search")...)
 		strict.expect(http.StatusOK, "POST "+base+"resolve/second", `{"resume":true}`)
 		strict.reads(base+"second", "[status,hint]", `["resolved",null]`)
+	}
+}
+
+func TestAnyTraceIDCanBeNamedInAPath(t *testing.T) {
+	owner := runForOwner(t, testConfig())
+	for _, id := range []string{"jobs/1", "jobs%2F1", "jobs/1/stats", "a/../b", "..", "é #?%+"} {
+		owner.ingest(fmt.Sprintf(`{"traceId":%q,"spanId":"1","type":"system"}`, id))
+		escaped, quoted := url.PathEscape(id), strconv.Quote(id)
+		owner.reads("/api/instances/trace-"+escaped, "sessionId", quoted)
+		owner.reads("/api/history/sessions/"+escaped, "id", quoted)
+		owner.reads("/v1/analytics/sessions/"+escaped+"/trace", "#.spanId", `["1"]`)
+		owner.reads("/v1/interventions/"+escaped, "status", `"none"`)
+		owner.expect(http.StatusOK, "POST /api/instances/trace-"+escaped+"/halt", "")
+		owner.reads("/v1/interventions/"+escaped, "status", `"pending"`)
+		owner.expect(http.StatusOK, "POST /v1/interventions/resolve/"+escaped, `{"hint":"go on"}`)
+		owner.reads("/v1/interventions/"+escaped, "hint", `"go on"`)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 
 	"github.com/gorilla/mux"
 	"go.uber.org/zap"
@@ -55,8 +56,24 @@ func (s *Server) Routes() []Route {
 	}, s.opts.Routes...)
 }
 
+// NewRouter returns an empty router for [Route] paths. It splits a path before
+// unescaping it, so that an id may have a slash in it, sent as %2F.
+func NewRouter() *mux.Router {
+	router := mux.NewRouter().SkipClean(true).UseEncodedPath()
+	router.Use(func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			vars := mux.Vars(r)
+			for name, escaped := range vars {
+				vars[name], _ = url.PathUnescape(escaped) // It is part of URL.EscapedPath, which is well formed.
+			}
+			next.ServeHTTP(w, r)
+		})
+	})
+	return router
+}
+
 func (s *Server) newRouter() http.Handler {
-	router := mux.NewRouter().SkipClean(true)
+	router := NewRouter()
 	for _, route := range s.Routes() {
 		entry := router.Handle(route.Path, s.protect(route))
 		if route.Method == http.MethodGet && !route.Feed {
