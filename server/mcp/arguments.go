@@ -84,7 +84,9 @@ func decodeArguments(schema *jsonschema.Resolved, arguments json.RawMessage, arg
 		err = decoder.Decode(args)
 	}
 	if err != nil {
-		return fmt.Errorf("bad arguments: %s", strings.NewReplacer("validating root: ", "", "validating /properties/", "").Replace(err.Error()))
+		// The validator writes a number as 500/1, and its bound as 200.000000.
+		plain := strings.NewReplacer("validating root: ", "", "validating /properties/", "", "/1 is ", " is ").Replace(err.Error())
+		return fmt.Errorf("bad arguments: %s", strings.TrimSuffix(plain, ".000000"))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -63,7 +64,11 @@ func (b *Bridge) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		defer context.AfterFunc(ctx, cancel)()
 		return b.use(call, t, arguments)
 	}
-	return newServer(b.version, b.tools, use, dashboard).Run(ctx, newStreams(in, out))
+	return newServer(b.version, b.tools, use, dashboard).Run(ctx, newStreams(in, out, b.writes))
+}
+
+func (b *Bridge) writes(name string) bool {
+	return slices.ContainsFunc(b.tools, func(t tool) bool { return t.name == name && !t.group.readOnly })
 }
 
 // errNoAnswer means that the daemon went away, perhaps after it did the work.

@@ -15,6 +15,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/server/mcp"
 )
 
+const initializeMessage = `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "script", "version": "1"}}}`
+
 func newBridge(t *testing.T, find func() *daemon) *mcp.Bridge {
 	bridge, err := mcp.NewBridge("test", "", func(context.Context) (mcp.Daemon, error) {
 		d := find()
@@ -66,7 +68,7 @@ func TestBridgeListsToolsWithoutADaemonAndSaysWhyCallsFail(t *testing.T) {
 func TestPipedLinesAreAllAnsweredAndABadOneCostsOnlyItself(t *testing.T) {
 	d := startDaemon(t)
 	lines := []string{
-		"\ufeff" + `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "script", "version": "1"}}}`,
+		"\ufeff" + initializeMessage,
 		"", `{"jsonrpc": "2.0", "method": "notifications/initialized"}  `,
 		`{"jsonrpc": "2.0", "id":`, `[]`, `"` + strings.Repeat("x", 5<<20) + `"`,
 		`{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "report_progress", "arguments": {"traceId": "t", "spanId": "s", "type": "llm", "inputTokens": 9.0, "name": "` + strings.Repeat("<", 1<<20) + `"}}}`,
@@ -83,4 +85,25 @@ func TestPipedLinesAreAllAnsweredAndABadOneCostsOnlyItself(t *testing.T) {
 		t.Errorf("answers: %v\n%s", got, &out)
 	}
 	d.connect(d.token, "").gets("usage_report", nil, "totals.inputTokens", "9")
+}
+
+func TestPipedCallSeesTheReportsBeforeIt(t *testing.T) {
+	const traces = 20
+	d := startDaemon(t)
+	var in, out strings.Builder
+	fmt.Fprintln(&in, initializeMessage)
+	for trace := range traces {
+		for step, params := range []string{
+			`"report_progress", "arguments": {"traceId": "t", "spanId": "s", "type": "llm", "inputTokens": 1}`,
+			`"report_result", "arguments": {"sessionId": "t", "status": "success"}`,
+			`"usage_report", "arguments": {"session": "t"}`,
+		} {
+			params = strings.Replace(params, `"t"`, fmt.Sprintf(`"t%02d"`, trace), 1)
+			fmt.Fprintf(&in, `{"jsonrpc": "2.0", "id": "%d.%d", "method": "tools/call", "params": {"name": %s}}`+"\n", trace, step, params)
+		}
+	}
+	d.check(newBridge(t, func() *daemon { return d }).Serve(t.Context(), strings.NewReader(in.String()), &out))
+	if answers := out.String(); strings.Count(answers, "Ended trace") != traces || strings.Contains(answers, "isError") {
+		t.Errorf("a call overtook a report:\n%s", answers)
+	}
 }

@@ -48,6 +48,8 @@ func TestReportedTraceCountsOnceAndEndsByTheIDThatItWasGiven(t *testing.T) {
 	d.hasStatus(id, "active")
 	a.call("report_result", object{"sessionId": id, "status": "failure", "errorMessage": "gave up"})
 	d.hasStatus(id, "failure")
+	a.call("report_result", object{"sessionId": id, "status": "success"})
+	d.hasStatus(id, "success")
 }
 
 func TestResultEndsOnlyTheTraceThatItNamesWhole(t *testing.T) {

@@ -68,6 +68,7 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 	a.isRefused("usage_report", object{"groupBy": "day"}, `unknown argument "groupBy"`)
 	a.isRefused("usage_report", object{"by": "hour"}, "by")
 	a.isRefused("usage_report", object{"limit": 0}, "limit")
+	a.isRefused("usage_report", object{"limit": 500}, "limit: maximum: 500 is greater than 200")
 	a.isRefused("usage_report", object{"limit": "five"}, "limit")
 	a.isRefused("usage_report", object{"since": "last spring"}, "since")
 	a.isRefused("usage_report", object{"since": "today", "until": "yesterday"}, "is not before")

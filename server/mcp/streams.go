@@ -13,14 +13,19 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 )
 
-// lastAnswersPatience is how long calls may go on after the input has ended.
-const lastAnswersPatience = 30 * time.Second
+// answerPatience is how long a call waits for the write before it, and how long
+// calls may go on after the input has ended.
+const answerPatience = 30 * time.Second
 
 // streams is a transport of one message a line. The SDK's own ends at the first
 // bad line, and drops the calls in flight when the input ends, so that a script
 // that pipes in a report would lose it.
+//
+// The SDK runs calls side by side, so a trace's end could overtake its first span.
+// Here a call is held back until the last one that writes has its answer.
 type streams struct {
 	in       *bufio.Reader
 	messages chan jsonrpc.Message
@@ -29,6 +34,9 @@ type streams struct {
 	closed chan struct{}
 	close  func()
 
+	writes    func(tool string) bool
+	lastWrite jsonrpc.ID
+
 	writing sync.Mutex
 	out     io.Writer
 	// open has the ids of the requests with no answer yet.
@@ -36,11 +44,11 @@ type streams struct {
 	answered chan struct{}
 }
 
-func newStreams(in io.Reader, out io.Writer) *streams {
+func newStreams(in io.Reader, out io.Writer, writes func(tool string) bool) *streams {
 	closed := make(chan struct{})
 	return &streams{
 		in: bufio.NewReader(in), out: out, messages: make(chan jsonrpc.Message), answered: make(chan struct{}, 1),
-		closed: closed, close: sync.OnceFunc(func() { close(closed) }),
+		closed: closed, close: sync.OnceFunc(func() { close(closed) }), writes: writes,
 	}
 }
 
@@ -53,7 +61,10 @@ func (s *streams) Connect(context.Context) (sdk.Connection, error) {
 			line, s.ended = s.readLine()
 			s.take(line)
 		}
-		s.awaitAnswers()
+		deadline := time.Now().Add(answerPatience)
+		for id := range s.open.Range {
+			s.awaitAnswer(id, deadline)
+		}
 	}()
 	return s, nil
 }
@@ -90,12 +101,23 @@ func (s *streams) take(line []byte) {
 	}
 	// A subscription is answered only when it ends.
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
-		s.open.Store(request.ID, true)
+		s.admit(request)
 	}
 	select {
 	case s.messages <- message:
 	case <-s.closed:
 	}
+}
+
+func (s *streams) admit(request *jsonrpc.Request) {
+	if request.Method == "tools/call" {
+		s.awaitAnswer(s.lastWrite, time.Now().Add(answerPatience))
+		s.lastWrite = jsonrpc.ID{}
+		if s.writes(gjson.GetBytes(request.Params, "name").Str) {
+			s.lastWrite = request.ID
+		}
+	}
+	s.open.Store(request.ID, true)
 }
 
 func (s *streams) refuse(code int64, reason string) {
@@ -110,17 +132,14 @@ func (s *streams) writeLine(line []byte) error {
 	return err
 }
 
-func (s *streams) awaitAnswers() {
-	deadline := time.After(lastAnswersPatience)
-	for id := range s.open.Range {
-		for _, open := s.open.Load(id); open; _, open = s.open.Load(id) {
-			select {
-			case <-s.answered:
-			case <-s.closed:
-				return
-			case <-deadline:
-				return
-			}
+func (s *streams) awaitAnswer(id any, deadline time.Time) {
+	for _, open := s.open.Load(id); open; _, open = s.open.Load(id) {
+		select {
+		case <-s.answered:
+		case <-s.closed:
+			return
+		case <-time.After(time.Until(deadline)):
+			return
 		}
 	}
 }
