@@ -82,7 +82,7 @@ func TestATagNamesTheRunAndStaysWithTheProxy(t *testing.T) {
 	var byProxy, byPath string
 	asked := make(chan adapter.Origin, 1)
 	r := newRig(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Header["Proxy-Authorization"] != nil || r.Header["X-Agentlens-Trace-Id"] != nil || r.URL.Path != "/v1/messages" {
+		if r.Header["Proxy-Authorization"] != nil || r.Header["X-Agentlens-Trace-Id"] != nil || r.Header["X-Agentlens-Other"] != nil || r.URL.Path != "/v1/messages" {
 			t.Errorf("the upstream got %s with %v", r.URL, r.Header)
 		}
 	}, func(o *Options, _ *rig) {
@@ -101,9 +101,13 @@ func TestATagNamesTheRunAndStaysWithTheProxy(t *testing.T) {
 		{r.directClient(t), "http://" + r.addr + "/run/" + byPath + "/anthropic", 12},
 		{r.client(t, "unknown"), "https://api.anthropic.com", 0},
 	} {
-		wantAnswer(t, 200, "")(postTo(t, c.client, c.base+"/v1/messages", "{}", "X-AgentLens-Trace-Id", "1"))
+		wantAnswer(t, 200, "")(postTo(t, c.client, c.base+"/v1/messages", "{}", "X-AgentLens-Other", "1"))
 		if got := await(t, asked); got.PID != c.pid {
 			t.Errorf("%s: pid %d, want %d", c.base, got.PID, c.pid)
+		}
+		wantAnswer(t, 200, "")(postTo(t, c.client, c.base+"/v1/messages", "{}", "X-AgentLens-Trace-Id", "1"))
+		if got := await(t, asked); got.Agent.Type != "trace" || got.SessionID != "1" || got.PID != 0 {
+			t.Errorf("%s: a trace, which outranks the tag, is %+v", c.base, got)
 		}
 	}
 	if dir := r.opts.Runs.(runs.Dir); !dir.HadTraffic(byProxy) || !dir.HadTraffic(byPath) {

@@ -123,6 +123,7 @@ func connect(path, settings string, connections int) (*sql.DB, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections) // A new one has to read the schema again.
 	db.SetConnMaxIdleTime(idleTime)
 	return db, nil
 }

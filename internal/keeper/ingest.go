@@ -3,6 +3,7 @@ package keeper
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
@@ -10,6 +11,8 @@ import (
 
 // commits lets the writes that come during one commit share the next.
 type commits struct {
+	// callers counts the calls of Write that have yet to commit.
+	callers    atomic.Int32
 	committing sync.Mutex
 
 	mu      sync.Mutex
@@ -32,6 +35,7 @@ func (k *Keeper) Write(ctx context.Context, records []event.Record) error {
 		return err
 	}
 	c, own := &k.commits, &pendingWrite{Batch: history.Batch{Records: records}}
+	c.callers.Add(1)
 	c.mu.Lock()
 	c.waiting = append(c.waiting, own)
 	c.mu.Unlock()
@@ -41,6 +45,7 @@ func (k *Keeper) Write(ctx context.Context, records []event.Record) error {
 	for !own.done {
 		k.writeTogether(ctx, store, c.next(k.pace.transaction))
 	}
+	c.callers.Add(-1)
 	k.wake.raise() // for the search index
 	return explain(k.note(ctx, keeping, own.err))
 }

@@ -47,3 +47,20 @@ func TestConcurrentWritesShareACommitButNotAFailure(t *testing.T) {
 		awaitRequests(t, k, want.stored)
 	}
 }
+
+func TestIndexingGivesWayToASenderButNotForASearch(t *testing.T) {
+	k, ctx := newKeeper(t, Options{}), t.Context()
+	prompt := call("1")
+	prompt.Kind, prompt.Call, prompt.Text = event.KindPrompt, nil, "needle"
+	must(t, k.Write(ctx, []event.Record{prompt}))
+	k.commits.callers.Add(1) // as during another write
+	for want, urgent := range []bool{false, true} {
+		store, err := k.catchUp(ctx, round{depth: Search, urgent: urgent})
+		must(t, err)
+		page, err := store.Search(ctx, history.SearchQuery{Text: "needle"})
+		must(t, err)
+		if len(page.Hits) != want {
+			t.Errorf("urgent %v: %d hits, want %d", urgent, len(page.Hits), want)
+		}
+	}
+}

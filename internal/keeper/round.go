@@ -148,6 +148,9 @@ func (s *stage) index(ctx context.Context) error {
 		limit = backgroundIndexStep
 	}
 	for {
+		if s.rank == background && s.commits.callers.Load() > 0 {
+			return nil // A sender waits for the writer. Its write asks for another round.
+		}
 		if left, err := s.store.Index(ctx, limit); err != nil || !left {
 			return err
 		}

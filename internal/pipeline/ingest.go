@@ -25,7 +25,11 @@ type Submission struct {
 // Ingest shows submissions live at once, and returns when history has them all.
 // After an error it has none of them. Sent again, they publish nothing twice.
 func (p *Pipeline) Ingest(ctx context.Context, submissions ...Submission) error {
-	var kept []event.Record
+	var count int
+	for _, submission := range submissions {
+		count += len(submission.Records)
+	}
+	kept := make([]event.Record, 0, count)
 	for _, submission := range submissions {
 		from := newReport(submission.From, nil)
 		from.via = event.SourceReport
