@@ -26,7 +26,6 @@ const (
 	// maxStreams is for each tenant, and for the owner.
 	maxStreams        = 64
 	maxParameterBytes = 256
-	previewRunes      = 200
 )
 
 // Options is what the routes answer from.

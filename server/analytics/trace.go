@@ -1,7 +1,6 @@
 package analytics
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -9,6 +8,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/insight/runs"
 	"github.com/agent-monitor-proxy/amp/server/internal/nest"
 )
 
@@ -23,7 +23,9 @@ func (a *api) trace(w http.ResponseWriter, plain *http.Request) {
 	}
 	list := arrayWriter{w: w}
 	if err == nil {
-		err = eachSpan(r.Context(), store, session, list.add)
+		err = runs.EachSpan(r.Context(), store, session, func(span history.TimelineRecord) error {
+			return list.add(spanOf(session.UUID, span))
+		})
 	}
 	switch {
 	case list.begun && err != nil:
@@ -36,25 +38,6 @@ func (a *api) trace(w http.ResponseWriter, plain *http.Request) {
 	default:
 		fail(r.Context(), w, err)
 	}
-}
-
-func eachSpan(ctx context.Context, store *history.Store, session history.Session, visit func(spanOut) error) error {
-	subagents, err := store.Subagents(ctx, session)
-	if err != nil {
-		return err
-	}
-	t := tree{session: session.UUID, subagents: subagents, shown: map[string]bool{}}
-	for record, err := range store.Records(ctx, session) {
-		if err != nil {
-			return err
-		}
-		for _, span := range t.spansOf(record) {
-			if err := visit(span); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // An arrayWriter writes a JSON array, all but its closing bracket.
