@@ -272,14 +272,19 @@ func TestLoopHaltsOnlyWhereAskedAndItsHintIsGivenOnce(t *testing.T) {
 
 func TestAnyTraceIDCanBeNamedInAPath(t *testing.T) {
 	owner := runForOwner(t, testConfig())
-	for _, id := range []string{"jobs/1", "jobs%2F1", "jobs/1/stats", "a/../b", "..", "é #?%+"} {
+	for _, id := range []string{"jobs/1", "jobs%2F1", "jobs/1/stats", "a/../b", "..", "é #?%+", "a,b", "$(date); x@y"} {
 		owner.ingest(fmt.Sprintf(`{"traceId":%q,"spanId":"1","type":"system"}`, id))
 		escaped, quoted := url.PathEscape(id), strconv.Quote(id)
-		owner.reads("/api/instances/trace-"+escaped, "sessionId", quoted)
+		instance := owner.expect(http.StatusOK, "GET /api/instances", "").Get("#(sessionId==" + quoted + ").id").Str
+		if !regexp.MustCompile(`^trace-[\w.%+]+$`).MatchString(instance) {
+			t.Errorf("the instance %q would not stay one word in a filter or a shell", instance)
+		}
+		live := "/api/instances/" + url.PathEscape(instance)
+		owner.reads(live, "sessionId", quoted)
 		owner.reads("/api/history/sessions/"+escaped, "id", quoted)
 		owner.reads("/v1/analytics/sessions/"+escaped+"/trace", "#.spanId", `["1"]`)
 		owner.reads("/v1/interventions/"+escaped, "status", `"none"`)
-		owner.expect(http.StatusOK, "POST /api/instances/trace-"+escaped+"/halt", "")
+		owner.expect(http.StatusOK, "POST "+live+"/halt", "")
 		owner.reads("/v1/interventions/"+escaped, "status", `"pending"`)
 		owner.expect(http.StatusOK, "POST /v1/interventions/resolve/"+escaped, `{"hint":"go on"}`)
 		owner.reads("/v1/interventions/"+escaped, "hint", `"go on"`)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"maps"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -172,7 +173,12 @@ func (p *Pipeline) add(tenant string, agent adapter.Identity, d adapter.Descript
 	return s
 }
 
+// instanceID escapes a trace's id, which is any text that its sender likes, since
+// an instance's goes into comma-separated filters and into commands to paste.
 func instanceID(tenant, agentType string, d adapter.Descriptor) string {
+	if agentType == event.Traced {
+		d.SessionID = url.QueryEscape(d.SessionID)
+	}
 	if tenant == "" {
 		return d.InstanceID(agentType)
 	}
