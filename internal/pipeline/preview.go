@@ -50,6 +50,9 @@ func (p previewer) attrs(given map[string]string) map[string]string {
 func label(s string) string { return strings.Clone(s[:min(len(s), maxLabel)]) }
 
 func (p previewer) record(r event.Record) event.Record {
+	if r.Source&event.SourceReport != 0 {
+		r = redactNames(r)
+	}
 	r.ID, r.Parent, r.Subagent, r.Name = label(r.ID), label(r.Parent), label(r.Subagent), label(r.Name)
 	r.Session.ID = label(r.Session.ID)
 	r.Text, r.Attrs = cut(r.Text, p.text), p.attrs(r.Attrs)

@@ -13,7 +13,7 @@ import (
 const maxSpanParts = 256
 
 func (p previewer) span(s event.Span) *event.Span {
-	s.ID, s.Parent, s.Name, s.Status = label(s.ID), label(s.Parent), label(redact.Text(s.Name)), label(s.Status)
+	s.ID, s.Parent, s.Name, s.Status = label(s.ID), label(s.Parent), label(redact.Text(s.Name)), label(redact.Text(s.Status))
 	s.Attrs, s.Events = p.attributes(s.Attrs), slices.Clone(s.Events[:min(len(s.Events), maxSpanParts)])
 	for i, e := range s.Events {
 		s.Events[i].Name, s.Events[i].Attrs = label(redact.Text(e.Name)), p.attributes(e.Attrs)
@@ -40,20 +40,47 @@ func (p previewer) attributes(given event.Attributes) event.Attributes {
 		if hasText {
 			value = p.attributeText(label(name), value)
 		}
-		kept[label(name)] = value
+		kept[label(redact.Text(name))] = value
 	}
 	return kept
 }
 
-// attributeText redacts a value beside its name, since that may say that it is a secret.
-func (p previewer) attributeText(name string, value json.RawMessage) json.RawMessage {
+// redactNames is for a reported record. Its sender may put any text in a name,
+// such as a URL with its key, and names its session's metadata itself.
+func redactNames(r event.Record) event.Record {
+	r.Name = redact.Text(r.Name)
+	if r.Call != nil {
+		r.Call = new(*r.Call)
+		r.Call.Model, r.Call.Provider = redact.Text(r.Call.Model), redact.Text(r.Call.Provider)
+	}
+	if r.Info != nil {
+		r.Info = new(*r.Info)
+		r.Info.Model = redact.Text(r.Info.Model)
+	}
+	if r.Kind == event.KindSession {
+		given := r.Attrs
+		r.Attrs = make(map[string]string, len(given))
+		for name, text := range given {
+			value, _ := json.Marshal(text) // A string always encodes.
+			r.Attrs[redact.Text(name)] = event.Attributes{name: redactValue(name, value)}.Text(name)
+		}
+	}
+	return r
+}
+
+// redactValue redacts a value beside its name, since that may say that it is a secret.
+func redactValue(name string, value json.RawMessage) json.RawMessage {
 	key, _ := json.Marshal(name) // A string always encodes.
 	key = append(key, ':')
 	whole := redact.Text(string(key) + string(value))
 	if len(whole) <= len(key) || whole[:len(key)] != string(key) {
 		whole = string(key) + redact.Text(string(value))
 	}
-	if value = json.RawMessage(whole[len(key):]); len(value) <= p.output {
+	return json.RawMessage(whole[len(key):])
+}
+
+func (p previewer) attributeText(name string, value json.RawMessage) json.RawMessage {
+	if value = redactValue(name, value); len(value) <= p.output {
 		return value
 	}
 	value, _ = json.Marshal(cut(event.Attributes{name: value}.Text(name), p.output))

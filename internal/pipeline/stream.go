@@ -107,6 +107,9 @@ func (s *stream) add(seen sighting, borrowed bool, now time.Time) {
 	if !adds {
 		return
 	}
+	if len(change.Before) == 0 {
+		change.Before = s.forerunnerOf(seen)
+	}
 	tracker := s.pipeline.tracker
 	tracker.Apply(s.id, change, now)
 	if tracker.IsNews(s.id, change) {

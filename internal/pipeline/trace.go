@@ -39,6 +39,20 @@ func (s *stream) isCountedElsewhere(r event.Record) bool {
 	return false
 }
 
+// forerunnerOf returns a model call as its span told of it before it had a
+// response id, so that only the difference is published.
+func (s *stream) forerunnerOf(seen sighting) []event.Record {
+	if seen.Span == nil || seen.Call == nil || seen.Call.LocalID {
+		return nil
+	}
+	bySpan := seen.Record
+	bySpan.ID, bySpan.Call = seen.whole.Span.ID, &event.ModelCall{LocalID: true}
+	if found := s.ledger.matches(bySpan, s.ledger.hashesOf(bySpan)); len(found) > 0 {
+		return []event.Record{found[0].record}
+	}
+	return nil
+}
+
 // hasOutlived reports whether a fact was published by an instance that has since been lost.
 func (p *Pipeline) hasOutlived(r event.Record) bool {
 	return slices.ContainsFunc((&ledger{seed: p.seed}).hashesOf(r), p.outlived.has)

@@ -111,7 +111,7 @@ func (t *trace) describe(meta map[string]any, faults *Invalid) {
 }
 
 func (t *trace) add(s *Span, r event.Record) {
-	t.Records = append(t.Records, r)
+	t.Records = append(t.Records, span.WithForerunner([]event.Record{r})...)
 	if r.Call != nil {
 		t.info.Model = cmp.Or(t.info.Model, r.Call.Model)
 	}

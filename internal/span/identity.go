@@ -3,7 +3,9 @@ package span
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/redact"
@@ -18,8 +20,21 @@ var identityNames = []string{
 // Identity returns who ran a trace, the same whichever way the trace came. It
 // reads attributes that are not yet scrubbed. Personal data or a credential
 // becomes a pseudonym, since one marker for all would make everyone the same.
-func Identity(attrs event.Attributes) string {
-	name := attrs.Text(identityNames...)
+func Identity(attrs event.Attributes) string { return impersonal(attrs.Text(identityNames...)) }
+
+// withPseudonyms keeps out of a span's attributes what [Identity] keeps out of its session.
+func withPseudonyms(attrs event.Attributes) event.Attributes {
+	for _, attribute := range identityNames {
+		name := attrs.Text(attribute)
+		if kept := impersonal(name); kept != name {
+			attrs = maps.Clone(attrs)
+			attrs[attribute] = []byte(strconv.Quote(kept))
+		}
+	}
+	return attrs
+}
+
+func impersonal(name string) string {
 	if redact.Personal(name) == name && redact.Text(name) == name {
 		return name
 	}

@@ -2,6 +2,7 @@ package span
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
@@ -21,6 +22,21 @@ func Records(s Span) []event.Record {
 	records := []event.Record{s.description(), own}
 	if !own.Span.Open {
 		records = append(records, s.turnEnd(own))
+	}
+	return records
+}
+
+// WithForerunner is for a sender that may tell of a span more than once. A model
+// call is known by its span's id until it has a response id, so once it has that
+// and its result, a second record takes back what was known by the span's.
+func WithForerunner(records []event.Record) []event.Record {
+	for i, r := range records {
+		if r.Span != nil && r.Call != nil && !r.Call.LocalID && (r.Call.Tokens != nil || r.Failed()) {
+			return slices.Insert(records, i+1, event.Record{
+				Kind: r.Kind, ID: r.Span.ID, Session: r.Session, Source: r.Source, Start: r.Start,
+				Span: &event.Span{ID: r.Span.ID}, Call: &event.ModelCall{LocalID: true, Superseded: true},
+			})
+		}
 	}
 	return records
 }
@@ -56,6 +72,7 @@ func (s Span) session() event.Session { return event.Session{Agent: event.Traced
 
 func (s Span) record() event.Record {
 	sent := s.Span
+	sent.Attrs = withPseudonyms(sent.Attrs)
 	sent.Open = sent.Open || s.End.IsZero()
 	r := event.Record{
 		Kind: s.kind(), ID: s.ID, Parent: s.Parent, Session: s.session(), Source: event.SourceReport,

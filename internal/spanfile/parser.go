@@ -65,7 +65,7 @@ func (p *parser) Parse(text []byte, records []event.Record) ([]event.Record, err
 			p.Sourced = append(p.Sourced[max(0, len(p.Sourced)+1-recentTraces):], s.TraceID)
 			records = append(records, p.source(s))
 		}
-		records = append(records, span.Records(s)...)
+		records = append(records, span.WithForerunner(span.Records(s))...)
 	}
 	return records, err
 }

@@ -117,7 +117,7 @@ func (t *Tracker) Tell(id string, data event.Payload, now time.Time) {
 // SessionUsage is what an instance's current session has used, its past included.
 func (t *Tracker) SessionUsage(id string) event.Usage {
 	if in := t.byID[id]; in != nil {
-		return in.talk.spend.usage()
+		return in.usageOf(in.talk.spend)
 	}
 	return event.Usage{}
 }

@@ -171,7 +171,7 @@ func (in *instance) closeTurn(now time.Time) {
 			SessionID:  in.sessionID,
 			AgentType:  in.agent.Type,
 			DurationMs: max(0, t.endedAt.Sub(t.startedAt).Milliseconds()),
-			Usage:      t.spend.usage(),
+			Usage:      in.usageOf(t.spend),
 		})
 	}
 }

@@ -20,7 +20,7 @@ type totals struct {
 func (in *instance) stats(now time.Time) event.Stats {
 	t := in.totals
 	stats := event.Stats{
-		Usage:            t.usage(),
+		Usage:            in.usageOf(t.spend),
 		UsageKnown:       t.unmeasured == 0,
 		PromptTokens:     t.tokens.Prompt(),
 		CompletionTokens: t.tokens.Output,
@@ -32,6 +32,15 @@ func (in *instance) stats(now time.Time) event.Stats {
 	}
 	stats.TokensPerMinute, stats.BurnUSDPerHour = in.burn.rates(cmp.Or(in.descriptor.StartedAt, in.discoveredAt), now)
 	return stats
+}
+
+// usageOf gives a trace that has made no model call the cost of 0, as history does.
+func (in *instance) usageOf(s spend) event.Usage {
+	usage := s.usage()
+	if s.requests == 0 && in.agent.Type == event.Traced {
+		usage.CostUSD = new(0.)
+	}
+	return usage
 }
 
 // addGrowth adds what was counted between two readings of other totals.
