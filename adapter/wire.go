@@ -1,6 +1,10 @@
 package adapter
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/agent-monitor-proxy/amp/bus/event"
+)
 
 // A RequestNamer is an adapter that knows its agent's requests to a provider.
 type RequestNamer interface {
@@ -9,6 +13,12 @@ type RequestNamer interface {
 	// the decompressed request or the WebSocket message; it is nil on the
 	// request's path, where only the headers are at hand.
 	NameRequest(header http.Header, body []byte) (Caller, bool)
+}
+
+// A ResultReader is a [RequestNamer] whose agent tells a tool's failure only in its result's text.
+type ResultReader interface {
+	// ReadResult takes the start of that text. The outcome is empty unless it is a bad one.
+	ReadResult(text string) (outcome event.Outcome, exitCode *int)
 }
 
 // A Caller is who made a request to a provider, and what for.

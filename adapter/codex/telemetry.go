@@ -119,13 +119,7 @@ func signalledResponse(s adapter.Signal) []event.Record {
 func signalledTool(s adapter.Signal) event.Record {
 	name, input := s.Attrs.Text("tool_name"), s.Attrs.Text("arguments")
 	c := call{ID: cmp.Or(s.Attrs.Text("call_id"), signalID(s)), Name: name, Start: s.End.Add(-s.Millis("duration_ms"))}
-	// The parts of a script's output are joined by line feeds. Each command's begins with its chunk.
-	const chunk = `{"chunk_id"`
-	parts := strings.Split(s.Attrs.Text("output"), "\n"+chunk)
-	for i := 1; i < len(parts); i++ {
-		parts[i] = chunk + parts[i]
-	}
-	out := readParts(parts)
+	out := readJoined(s.Attrs.Text("output"))
 	c.note(out.outcome, out.exitCode)
 	if s.Attrs.Text("success") == "false" {
 		c.note(event.Failed, nil)

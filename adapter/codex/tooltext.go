@@ -69,6 +69,16 @@ func readOutput(content gjson.Result) output {
 	return readParts(texts(content))
 }
 
+// readJoined reads an output whose parts are joined by line feeds. Each command's begins with its chunk.
+func readJoined(text string) output {
+	const chunk = `{"chunk_id"`
+	parts := strings.Split(text, "\n"+chunk)
+	for i := 1; i < len(parts); i++ {
+		parts[i] = chunk + parts[i]
+	}
+	return readParts(parts)
+}
+
 func readParts(parts []string) output {
 	var worst call
 	if len(parts) > 0 {

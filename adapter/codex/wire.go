@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 // turnMetadata names a header, and the same JSON text within a request's body.
@@ -48,6 +49,12 @@ func (a *Adapter) NameRequest(header http.Header, body []byte) (adapter.Caller, 
 		caller.Subagent = thread
 	}
 	return caller, true
+}
+
+// ReadResult implements [adapter.ResultReader].
+func (*Adapter) ReadResult(text string) (event.Outcome, *int) {
+	out := readJoined(text)
+	return out.outcome, out.exitCode
 }
 
 // purposeOf names a side job by the kind of its request and the source of its thread.

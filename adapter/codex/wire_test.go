@@ -45,3 +45,17 @@ func TestRequestsAreNamedByThreadAndKind(t *testing.T) {
 		}
 	}
 }
+
+func TestResultOnTheWireTellsOfAFailedCommand(t *testing.T) {
+	const script = "Script completed\nWall time 0.1 seconds\nOutput:\n\n"
+	for text, want := range map[string]string{
+		script + `{"chunk_id":"de5f82","exit_code":0,"output":"Exit code: 1"}`:     ":0",
+		script + `{"chunk_id":"de5f82","exit_code":3,"output":"cut in the mid`:     "failed:3",
+		"Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 2\nOutput:\n": "failed:2",
+	} {
+		outcome, code := new(Adapter).ReadResult(text)
+		if code == nil || string(outcome)+":"+strconv.Itoa(*code) != want {
+			t.Errorf("%q gives %q and %v, want %s", text, outcome, code, want)
+		}
+	}
+}

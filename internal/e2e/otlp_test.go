@@ -84,10 +84,7 @@ func TestAgentThatExportsTelemetryIsCountedOnce(t *testing.T) {
 		amp.countedOnce(proxied || a.name != claudePrint.withoutFiles().name)
 		got := m.sessionTotals()
 		equal(m, "prompts and tool calls", [2]int{got.Prompts, got.ToolCalls}, [2]int{1, 2})
-		// Without files the proxy tells the conversation, and it reads no exit code in Codex's output.
-		if !proxied || !slices.Contains(a.argv, "--ephemeral") {
-			equal(m, "failed tool calls", got.ToolErrors, 1)
-		}
+		equal(m, "failed tool calls", got.ToolErrors, 1)
 		amp.announcedOnly(1)
 	})
 }

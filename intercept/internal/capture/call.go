@@ -79,13 +79,17 @@ func (c *call) addResults(talk *conversation) {
 }
 
 func (c *call) addResult(id string, result provider.ToolResult) {
-	outcome := event.Succeeded
+	outcome, tool := event.Succeeded, &event.ToolUse{Output: result.Output}
 	if result.Failed {
 		outcome = event.Failed
 	}
+	if reader, ok := c.namer.(adapter.ResultReader); ok {
+		told, exitCode := reader.ReadResult(result.Output)
+		outcome, tool.ExitCode = cmp.Or(told, outcome), exitCode
+	}
 	if id != "" {
 		c.add(event.Record{Kind: event.KindToolCall, ID: id, Name: result.Name, End: c.start, Outcome: outcome,
-			Tool: &event.ToolUse{Output: result.Output}, Fallback: true})
+			Tool: tool, Fallback: true})
 	}
 }
 
