@@ -128,7 +128,7 @@ func (n *Node) prune(limit int) {
 		var next []*Node
 		for _, parent := range level {
 			kept := 0
-			// The first child is shown whatever its size, so that a reader always gets further.
+			// Room is checked before a child is counted, so the first is shown whatever its size.
 			for ; kept < len(parent.Children) && depth <= maxDepth && spans > 0 && room > 0; kept++ {
 				child := parent.Children[kept]
 				room, spans = room-child.bytes-4*depth*child.lines, spans-1

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
@@ -12,7 +13,10 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/redact"
 )
 
-const previewRunes = 200
+const (
+	previewRunes = 200
+	maxTied      = 100
+)
 
 // EachSpan visits a session's spans in order of time, until visit fails. Each
 // has its Span set. A record that came as no span is given one, whose parent is an earlier span.
@@ -22,17 +26,40 @@ func EachSpan(ctx context.Context, store *history.Store, session history.Session
 		return err
 	}
 	l := lineage{subagents: subagents, shown: map[string]bool{}}
+	var tied []history.TimelineRecord
+	flush := func() error {
+		slices.SortStableFunc(tied, func(a, b history.TimelineRecord) int { return causalRank(a.Record) - causalRank(b.Record) })
+		for _, record := range tied {
+			for _, span := range l.spansOf(record) {
+				if err := visit(span); err != nil {
+					return err
+				}
+			}
+		}
+		tied = tied[:0]
+		return nil
+	}
 	for record, err := range store.Records(ctx, session) {
+		if err == nil && len(tied) > 0 && (len(tied) == maxTied || startOf(record.Record).UnixMilli() != startOf(tied[0].Record).UnixMilli()) {
+			err = flush()
+		}
 		if err != nil {
 			return err
 		}
-		for _, span := range l.spansOf(record) {
-			if err := visit(span); err != nil {
-				return err
-			}
-		}
+		tied = append(tied, record)
 	}
-	return nil
+	return flush()
+}
+
+// causalRank orders watched records of one millisecond, which history has in the order of their import.
+func causalRank(r event.Record) int {
+	switch {
+	case r.Kind == event.KindPrompt && r.Subagent == "":
+		return 0
+	case r.Kind == event.KindModelCall && r.Span == nil:
+		return 1
+	}
+	return 2
 }
 
 // A lineage finds the parents of one session's records, taken in order of time.
