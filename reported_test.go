@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestCallThatGainsAResponseIDCountsOnce(t *testing.T) {
@@ -74,4 +75,22 @@ func TestNoPartOfAReportKeepsACredentialOrAnAddressAsIdentity(t *testing.T) {
 	if at := strings.Index(kept, "Hush7"); at >= 0 {
 		t.Errorf("amp kept %q", kept[max(0, at-80):at+5])
 	}
+}
+
+func TestEndingSpanEndsATraceAndAResentOneChangesNothing(t *testing.T) {
+	owner := runForOwner(t, testConfig())
+	const failure = `{"traceId":"t","spanId":"1","type":"system","name":"trace.failure"}`
+	owner.ingest(failure)
+	time.Sleep(2 * time.Millisecond) // Times are kept to the millisecond.
+	owner.ingest(sentTwice("t", "2", "system", "trace.success", "")[0])
+	owner.reads("/v1/analytics/sessions", "data.#.status", `["success"]`)
+	time.Sleep(4 * time.Millisecond)
+	owner.ingest(failure)
+	owner.reads("/v1/analytics/sessions", "data.#.status", `["success"]`)
+}
+
+func TestOwnersTokenManagesProjectsAsAnAPIKeyToo(t *testing.T) {
+	owner := runForOwner(t, testConfig())
+	project := owner.with("X-API-Key", strings.TrimPrefix(owner.key, "Bearer ")).newProject("shop", "notify")
+	project.expect(http.StatusUnauthorized, "GET /v1/projects", "")
 }

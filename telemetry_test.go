@@ -165,7 +165,7 @@ func TestSDKsBatchesCountOnceInAnyOrderLiveAndStored(t *testing.T) {
 	bad := sentTwice("b", "3", "system", "trace.failure", `"status":"failure","attributes":{"errorMessage":"no stock"}`)
 
 	shop.ingest(first[0], second[1], good[0])
-	shop.reads("/v1/analytics/sessions", "data.#.status", `["active","active"]`)
+	shop.reads("/v1/analytics/sessions", `[data.#(traceId=="a").status,data.#(traceId=="b").status]`, `["success","active"]`)
 	for range 2 {
 		shop.ingest(second[0], first[1], tool[0], tool[1], good[1], bad[0], bad[1], first[0])
 	}

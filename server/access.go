@@ -83,7 +83,7 @@ func isSecret(given, secret string) bool {
 func keyOf(route Route, r *http.Request) string {
 	key := bearerOf(r)
 	if route.Access == AccessMaster {
-		return cmp.Or(r.Header.Get("X-Master-Key"), key)
+		return cmp.Or(r.Header.Get("X-Master-Key"), key, r.Header.Get("X-API-Key"))
 	}
 	key = cmp.Or(r.Header.Get("X-API-Key"), key)
 	if key == "" && route.Feed {

@@ -101,7 +101,7 @@ func (s *Span) hasUsage() bool {
 // isOpen reports whether the span tells of its start and of nothing that comes after.
 // AgentLens's wrappers end a tool's span while it is pending, and never tell its result.
 func (s *Span) isOpen() bool {
-	if s.EndedAt != "" || s.DurationMs != nil {
+	if _, ends := s.ending(); ends || s.EndedAt != "" || s.DurationMs != nil {
 		return false
 	}
 	return s.ToolOutputStatus == "pending" ||

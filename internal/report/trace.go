@@ -119,9 +119,17 @@ func (t *trace) add(s *Span, r event.Record) {
 		t.info.Title = cmp.Or(t.info.Title, r.Span.Attrs.Text("agent.task"))
 		t.info.Identity = cmp.Or(t.info.Identity, identityIn(s.Attributes))
 	}
-	if status, ok := strings.CutPrefix(s.Name, "trace."); ok && s.Type == TypeSystem && !r.Span.Open && slices.Contains(endings, status) {
-		t.ends = append(t.ends, turnEnd(s.SpanID, status, r.Span.Attrs.Text("errorMessage"), r.Time()))
+	if status, ok := s.ending(); ok {
+		end := turnEnd(s.SpanID, status, r.Span.Attrs.Text("errorMessage"), r.Time())
+		end.End = time.Time{} // Sent again, it keeps its first time, and does not overtake a later end.
+		t.ends = append(t.ends, end)
 	}
+}
+
+// ending returns the status with which the span ends its trace, if it does.
+func (s *Span) ending() (status string, ok bool) {
+	status, ok = strings.CutPrefix(s.Name, "trace.")
+	return status, ok && s.Type == TypeSystem && slices.Contains(endings, status)
 }
 
 // finish puts the description first, and the end after the spans that it ends.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
@@ -68,6 +69,19 @@ var errNoHistory = errors.New("this amp keeps no history: that needs history.ena
 // open ends the reading of r's parameters, and returns history. Agents' files
 // are the owner's, so a tenant never waits for their import.
 func (a *api) open(r *request) (*history.Store, error) {
+	store, err := a.store(r)
+	asked := r.query.Get("projectId")
+	if err != nil || asked == "" {
+		return store, err
+	}
+	tenants, err := store.Tenants(r.Context())
+	if err == nil && !slices.ContainsFunc(tenants, func(t history.Tenant) bool { return t.ID == asked }) {
+		err = report.Invalid{"projectId must be a project's id, as GET /v1/projects gives it"}
+	}
+	return store, err
+}
+
+func (a *api) store(r *request) (*history.Store, error) {
 	wait := r.choice("wait", "true", "false") != "false"
 	switch {
 	case r.faults.Err() != nil:

@@ -186,6 +186,7 @@ func TestAProjectSeesOnlyItsOwn(t *testing.T) {
 		equal(t, path, b.get(path).Body.String(), alone[path])
 	}
 	b.refused("sessions?projectId="+a.tenant, http.StatusBadRequest, "own project")
+	owner.refused("overview?projectId=nobody", http.StatusBadRequest, "a project's id")
 	equal(t, "the owner's sessions", ask[sessionPage](owner, "sessions").Total, 6)
 	equal(t, "the owner's view of one", owner.get("sessions?projectId="+b.tenant).Body.String(), alone["sessions"])
 	owner.refused("sessions/shared-id/trace", http.StatusConflict, history.UUID(a.session("shared-id")))
