@@ -138,9 +138,12 @@ func (s *Store) Sessions(ctx context.Context, q SessionQuery) (page SessionPage,
 // FindSession returns the session with an id or UUID, or the only one whose id
 // begins so. It looks among a tenant's, or among all if that is empty.
 func (s *Store) FindSession(ctx context.Context, tenant, idOrPrefix string) (Session, error) {
-	whole, prefix := Filter{Tenant: tenant}.onSessions(), Filter{Tenant: tenant}.onSessions()
+	var whole, prefix, byUUID clause
+	for _, where := range []*clause{&whole, &prefix, &byUUID} {
+		// Written so, the tenant's index does not tempt the planner into reading all its sessions.
+		where.and("? IN ('', s.tenant)", tenant)
+	}
 	// A UUID comes first, since a tenant may name a trace after another's.
-	byUUID := Filter{Tenant: tenant}.onSessions()
 	byUUID.and("s.id IN (SELECT id FROM sessions WHERE uuid = ?)", idOrPrefix)
 	if page, err := s.listSessions(ctx, byUUID, "s.ended_at", 1); err != nil {
 		return Session{}, failed("find session", err)
