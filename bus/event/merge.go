@@ -78,6 +78,7 @@ func Merge(a, b Record) Record {
 		Call:     mergeKnown(a.Call, b.Call, mergeCalls),
 		Tool:     mergeKnown(a.Tool, b.Tool, mergeTools),
 		Span:     mergeKnown(a.Span, b.Span, mergeSpans).withEndGuessed(guessed),
+		Audit:    mergeKnown(a.Audit, b.Audit, mergeAudits),
 		Attrs:    mergeAttrs(a.Attrs, b.Attrs),
 	}
 }

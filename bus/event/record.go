@@ -118,6 +118,7 @@ type Record struct {
 	Status  *Status           `json:"status,omitempty"`
 	Quota   *Quota            `json:"quota,omitempty"`
 	Span    *Span             `json:"span,omitempty"`
+	Audit   *Audit            `json:"audit,omitempty"`
 	Attrs   map[string]string `json:"attrs,omitempty"`
 }
 

@@ -1,0 +1,42 @@
+package event
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
+
+// Recorded is the agent type of a session that an agent recorded itself, or
+// that came from a log which no agent's own parser reads.
+const Recorded = "recorded"
+
+// Audit is how an audit log told of a record. The record's own fields have all
+// that amp understands of it, and this the rest, so that it can be given back as it came.
+type Audit struct {
+	// ID is the event's, and counts only within the session.
+	ID   string `json:"id"`
+	Kind string `json:"kind"`
+	// Seq and Time are as the log stated them. The record's Start never goes
+	// back as Seq rises, though Time may.
+	Seq        int64             `json:"seq,omitempty"`
+	Time       time.Time         `json:"time,omitzero"`
+	ActorType  string            `json:"actorType,omitempty"`
+	ActorID    string            `json:"actorId,omitempty"`
+	Scope      map[string]string `json:"scope,omitempty"`
+	Payload    Attributes        `json:"payload,omitempty"`
+	Derived    bool              `json:"derived,omitempty"`
+	Confidence *float64          `json:"confidence,omitempty"`
+	Visibility string            `json:"visibility,omitempty"`
+	// Basis says how the event is known, if not by the agent's own word.
+	Basis string `json:"basis,omitempty"`
+}
+
+// mergeAudits keeps one of two tellings whole, since a mix of them was never said.
+func mergeAudits(a, b Audit) Audit {
+	first, _ := json.Marshal(a) // It sorts the names. Bad JSON compares as none.
+	second, _ := json.Marshal(b)
+	if cmp.Or(cmp.Compare(len(first), len(second)), cmp.Compare(string(first), string(second))) < 0 {
+		return b
+	}
+	return a
+}
