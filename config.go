@@ -18,6 +18,7 @@ type Config struct {
 	Guard    GuardConfig              `koanf:"guard"`
 	Notify   NotifyConfig             `koanf:"notify"`
 	Traces   TracesConfig             `koanf:"traces"`
+	Audit    AuditConfig              `koanf:"audit"`
 	Privacy  PrivacyConfig            `koanf:"privacy"`
 	Logging  LoggingConfig            `koanf:"logging"`
 }
@@ -50,6 +51,37 @@ type TracesConfig struct {
 	// ProxyKey is the key of the project that gets the proxy's requests with a
 	// trace id and no key of their own. Without it they are the owner's.
 	ProxyKey string `koanf:"proxyKey" env:"AGENTLENS_API_KEY"`
+}
+
+// AuditConfig is the sessions that agents record of themselves, and those that come as logs.
+type AuditConfig struct {
+	// SessionsDir is a folder whose logs are imported, and to which recorded sessions are copied.
+	SessionsDir string `koanf:"sessionsDir" env:"AL_SESSIONS_DIR,MCP_AL_SESSIONS_DIR"`
+	// Listener is one more address for the API.
+	Listener AuditListenerConfig `koanf:"listener"`
+	// Auto describes a session that a recorder opens by itself.
+	Auto AutoSessionConfig `koanf:"auto"`
+	// FingerprintMinConfidence is how sure a raw log's match with a session must be, from 0 to 1.
+	FingerprintMinConfidence float64 `koanf:"fingerprintMinConfidence" env:"AL_INGEST_FINGERPRINT_MIN_CONFIDENCE,MCP_AL_INGEST_FINGERPRINT_MIN_CONFIDENCE"`
+	// FingerprintMaxWindowHours is how far apart in time the two may be.
+	FingerprintMaxWindowHours float64 `koanf:"fingerprintMaxWindowHours" env:"AL_INGEST_FINGERPRINT_MAX_WINDOW_HOURS,MCP_AL_INGEST_FINGERPRINT_MAX_WINDOW_HOURS"`
+}
+
+// AuditListenerConfig is where clients of the audit API look for it, beside amp's own port.
+type AuditListenerConfig struct {
+	Enabled bool `koanf:"enabled" env:"AL_DASHBOARD_ENABLED,MCP_AL_DASHBOARD_ENABLED"`
+	// Host is server.host if it is empty.
+	Host string `koanf:"host" env:"AL_DASHBOARD_HOST,MCP_AL_DASHBOARD_HOST"`
+	// Port is zero for no listener.
+	Port int `koanf:"port" env:"AL_DASHBOARD_PORT,MCP_AL_DASHBOARD_PORT"`
+}
+
+// AutoSessionConfig is what the start of an automatic session says.
+type AutoSessionConfig struct {
+	Goal       string `koanf:"goal" env:"AL_AUTO_GOAL,MCP_AL_AUTO_GOAL"`
+	UserPrompt string `koanf:"userPrompt" env:"AL_AUTO_USER_PROMPT,MCP_AL_AUTO_USER_PROMPT"`
+	Repo       string `koanf:"repo" env:"AL_AUTO_REPO,MCP_AL_AUTO_REPO"`
+	Branch     string `koanf:"branch" env:"AL_AUTO_BRANCH,MCP_AL_AUTO_BRANCH"`
 }
 
 // DiscoveryConfig is the search for running agents.
@@ -174,6 +206,12 @@ func DefaultConfig() Config {
 		Guard:     GuardConfig{LoopThreshold: 3, OnLoop: "notify", OnBudget: "notify", HoldLimit: 30 * time.Minute, Budget: BudgetConfig{WarnAt: 0.8}},
 		Notify:    NotifyConfig{Events: []string{"waiting", "completed", "loop", "budget", "quota"}, QuotaPercent: 90},
 		Logging:   LoggingConfig{Level: "info"},
+		Audit: AuditConfig{
+			Listener:                  AuditListenerConfig{Enabled: true},
+			Auto:                      AutoSessionConfig{Goal: "Agent task execution", UserPrompt: "Auto-instrumented run"},
+			FingerprintMinConfidence:  0.62,
+			FingerprintMaxWindowHours: 72,
+		},
 	}
 	for _, agent := range builtIns() {
 		cfg.Adapters[agent.agentType] = AdapterConfig{Enabled: true}

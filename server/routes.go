@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/gorilla/mux"
 	"go.uber.org/zap"
@@ -28,6 +29,8 @@ type Route struct {
 	// Tenants opens the route to a tenant's key, which may also come as
 	// X-API-Key or ?apiKey=. The handler then keeps to what [CallerOf] may see.
 	Tenants bool
+	// RefusesOtherMethods answers 405, and not 404, to a method that no route has for Path.
+	RefusesOtherMethods bool
 	// Refuse, if set, answers a request that does not reach the handler. The
 	// cause may be [ErrNoKey] or [ErrWrongKey].
 	Refuse func(w http.ResponseWriter, status int, cause error)
@@ -82,12 +85,27 @@ func (s *Server) newRouter() http.Handler {
 			entry.Methods(route.Method)
 		}
 	}
+	s.refuseOtherMethods(router)
 	// Agent Monitor Proxy 0.2 answers a wrong method with 404 too.
 	router.NotFoundHandler = s.protect(Route{Access: AccessLive, Tenants: true, Handler: func(w http.ResponseWriter, _ *http.Request) {
 		writeError(w, http.StatusNotFound, "Not found")
 	}})
 	router.MethodNotAllowedHandler = router.NotFoundHandler
 	return router
+}
+
+func (s *Server) refuseOtherMethods(router *mux.Router) {
+	allowed := map[string][]string{}
+	for _, route := range s.Routes() {
+		if !route.RefusesOtherMethods {
+			continue
+		}
+		allowed[route.Path] = append(allowed[route.Path], route.Method)
+		router.Handle(route.Path, s.protect(Route{Access: AccessLive, Tenants: true, Handler: func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", strings.Join(allowed[route.Path], ", "))
+			writeError(w, http.StatusMethodNotAllowed, "Method not allowed")
+		}}))
+	}
 }
 
 // protect puts route's access level and body limit before its handler.

@@ -18,13 +18,19 @@ type schema struct {
 	sections map[string]bool
 	// open are the sections that take any name, with the setting that each name is.
 	open map[string]setting
-	// aliases has the key of each variable that an env tag names.
-	aliases map[string]string
+	// aliases has each variable that an env tag names.
+	aliases map[string]variable
+}
+
+// A variable sets key, unless one of a lower rank does.
+type variable struct {
+	key  string
+	rank int
 }
 
 // schemaOf describes defaults, which is the section named key.
 func schemaOf(key string, defaults reflect.Value) schema {
-	s := schema{settings: map[string]setting{}, sections: map[string]bool{}, open: map[string]setting{}, aliases: map[string]string{}}
+	s := schema{settings: map[string]setting{}, sections: map[string]bool{}, open: map[string]setting{}, aliases: map[string]variable{}}
 	s.add(key, "", defaults)
 	return s
 }
@@ -36,8 +42,10 @@ func (s schema) add(key, fieldName string, value reflect.Value) {
 		for field, inner := range value.Fields() {
 			if name := field.Tag.Get("koanf"); name != "" {
 				s.add(join(key, name), field.Name, inner)
-				if alias := field.Tag.Get("env"); alias != "" {
-					s.aliases[alias] = join(key, name)
+				for rank, alias := range strings.Split(field.Tag.Get("env"), ",") {
+					if alias != "" {
+						s.aliases[alias] = variable{join(key, name), rank}
+					}
 				}
 			}
 		}

@@ -5,11 +5,12 @@
 // new setting needs only a new field. A map with no default keys takes any. A
 // field whose name ends in Dir, Dirs, File, Path or Roots holds paths: "~" is
 // expanded in it, and it is made absolute. In a list of structs, an item that
-// is only a value sets the first field. An env tag names one more variable for
-// a field, which gives way to its own.
+// is only a value sets the first field. An env tag lists more variables for a
+// field. Each gives way to those before it, and all to the field's own.
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -52,10 +53,8 @@ func Load[Config any](defaults Config, from Sources) (Config, error) {
 	if err := l.readFile(from.File); err != nil && (from.FileRequired || !errors.Is(err, fs.ErrNotExist)) {
 		return defaults, fmt.Errorf("read %s: %w", from.File, err)
 	}
-	for _, keyOf := range []func(string) string{l.keyOfAlias, l.keyOf} {
-		if err := l.readVariables(from.Environ, keyOf); err != nil {
-			return defaults, err
-		}
+	if err := l.readVariables(from.Environ); err != nil {
+		return defaults, err
 	}
 	for key, text := range from.Flags {
 		if err := l.setText(key, text); err != nil {
@@ -76,10 +75,18 @@ type loader struct {
 	home   string
 }
 
-func (l loader) readVariables(environ []string, keyOf func(variable string) string) error {
-	for _, variable := range slices.Sorted(slices.Values(environ)) {
-		name, text, _ := strings.Cut(variable, "=")
-		if key := keyOf(name); key != "" && text != "" {
+func (l loader) readVariables(environ []string) error {
+	rank := func(entry string) int {
+		name, _, _ := strings.Cut(entry, "=")
+		if alias, ok := l.aliases[name]; ok {
+			return alias.rank
+		}
+		return -1
+	}
+	weakestFirst := func(a, b string) int { return cmp.Or(rank(b)-rank(a), strings.Compare(a, b)) }
+	for _, entry := range slices.SortedFunc(slices.Values(environ), weakestFirst) {
+		name, text, _ := strings.Cut(entry, "=")
+		if key := cmp.Or(l.aliases[name].key, l.keyOf(name)); key != "" && text != "" {
 			if err := l.setText(key, text); err != nil {
 				return fmt.Errorf("read %s: %w", name, err)
 			}
@@ -87,8 +94,6 @@ func (l loader) readVariables(environ []string, keyOf func(variable string) stri
 	}
 	return nil
 }
-
-func (l loader) keyOfAlias(variable string) string { return l.aliases[variable] }
 
 // keyOf is the key that a variable sets, or empty.
 func (l loader) keyOf(variable string) string {
