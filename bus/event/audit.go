@@ -10,6 +10,15 @@ import (
 // that came from a log which no agent's own parser reads.
 const Recorded = "recorded"
 
+// Names of the records that audit events become.
+const (
+	// AuditNote, followed by the event's kind, names one that has no name of its own.
+	AuditNote = "audit:"
+	// AuditPart names a second fact of the event with the same ID, such as the
+	// usage of an activity. It has no Audit, and is no event.
+	AuditPart = "audit_part"
+)
+
 // Audit is how an audit log told of a record. The record's own fields have all
 // that amp understands of it, and this the rest, so that it can be given back as it came.
 type Audit struct {

@@ -23,7 +23,7 @@ type previewer struct {
 	// These are in characters: of a message, and of a tool's input and output.
 	text, input, output int
 	keepAttrs           bool
-	// live keeps of a span only whether it is open.
+	// live keeps of a span only whether it is open, and of an audit event what it is.
 	live bool
 }
 
@@ -55,7 +55,15 @@ func (p previewer) record(r event.Record) event.Record {
 	}
 	r.ID, r.Parent, r.Subagent, r.Name = label(r.ID), label(r.Parent), label(r.Subagent), label(r.Name)
 	r.Session.ID = label(r.Session.ID)
-	r.Text, r.Attrs = cut(r.Text, p.text), p.attrs(r.Attrs)
+	r.Text = cut(r.Text, p.text)
+	if holdsNoText(r) && !p.keepAttrs && !p.live {
+		r.Attrs = previewer{output: previewRunes, keepAttrs: true}.attrs(r.Attrs)
+	} else {
+		r.Attrs = p.attrs(r.Attrs)
+	}
+	if r.Audit != nil {
+		r.Audit = p.audit(*r.Audit)
+	}
 	if r.Tool != nil {
 		r.Tool = &event.ToolUse{
 			Input:    cut(r.Tool.Input, p.input),

@@ -48,14 +48,15 @@ func (p previewer) attributes(given event.Attributes) event.Attributes {
 // redactNames is for a reported record. Its sender may put any text in a name,
 // such as a URL with its key, and names its session's metadata itself.
 func redactNames(r event.Record) event.Record {
-	r.Name = redact.Text(r.Name)
+	r.Name, r.Subagent = redact.Text(r.Name), redact.Text(r.Subagent)
 	if r.Call != nil {
 		r.Call = new(*r.Call)
 		r.Call.Model, r.Call.Provider = redact.Text(r.Call.Model), redact.Text(r.Call.Provider)
+		r.Call.Purpose = redact.Text(r.Call.Purpose)
 	}
 	if r.Info != nil {
 		r.Info = new(*r.Info)
-		r.Info.Model = redact.Text(r.Info.Model)
+		r.Info.Model, r.Info.Project, r.Info.Branch = redact.Text(r.Info.Model), redact.Text(r.Info.Project), redact.Text(r.Info.Branch)
 	}
 	if r.Kind == event.KindSession {
 		given := r.Attrs
