@@ -27,6 +27,7 @@ func Routes(opts Options) []server.Route {
 	a := api{opts}
 	routes := slices.Concat(
 		a.sessionRoutes(),
+		a.evidenceRoutes(),
 	)
 	for i := range routes {
 		routes[i].RefusesOtherMethods = true
