@@ -3,6 +3,7 @@ package claudecode
 import (
 	"bufio"
 	"cmp"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -93,13 +94,13 @@ func (p *parser) findOrigin() {
 		return
 	}
 	if h.originAt(p.line.at) == "" {
-		h.Spans = copiedSpans(p.path, p.Session)
+		h.Spans = p.copiedSpans(p.Session)
 	}
 	h.Origin = h.originAt(p.line.at)
 }
 
 // copiedSpans reads a transcript up to the first request of its own session.
-func copiedSpans(path, own string) []span {
+func (p *parser) copiedSpans(own string) []span {
 	var spans []span
 	var unanswered time.Time
 	extend := func(session string, through time.Time) {
@@ -108,7 +109,7 @@ func copiedSpans(path, own string) []span {
 		}
 		spans[len(spans)-1].Through = through
 	}
-	peek(path, func(l *line) bool {
+	p.peek(func(l *line) bool {
 		switch l.kind {
 		case "api-request":
 			return false
@@ -141,7 +142,19 @@ func peek(path string, visit func(*line) bool) {
 		return
 	}
 	defer func() { _ = file.Close() }()
-	lines := bufio.NewScanner(file)
+	peekInto(file, visit)
+}
+
+func (p *parser) peek(visit func(*line) bool) {
+	if p.handed != "" {
+		peekInto(strings.NewReader(p.handed), visit)
+	} else {
+		peek(p.path, visit)
+	}
+}
+
+func peekInto(transcript io.Reader, visit func(*line) bool) {
+	lines := bufio.NewScanner(transcript)
 	lines.Buffer(nil, maxLookaheadLine)
 	for lines.Scan() {
 		var l line

@@ -34,6 +34,8 @@ type parser struct {
 	Latest time.Time `json:"latest,omitzero"`
 
 	path string
+	// handed is the whole of a transcript that has no path.
+	handed string
 	// subagent is set for a subagent's own file.
 	subagent string
 	// endsSubagents adds what a parent hears of its subagents' ends, which

@@ -152,6 +152,9 @@ func (t *transaction) pruneSession(id int64, p pruning, horizon int64) (done boo
 	if len(rows) == 0 {
 		return true, nil
 	}
+	if err := t.pruneRawInputs(id, p.before); err != nil {
+		return false, err
+	}
 	return done, t.exec("UPDATE state SET unswept = 1")
 }
 

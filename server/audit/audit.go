@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/ingest"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
 	"github.com/agent-monitor-proxy/amp/server"
 )
@@ -18,6 +19,8 @@ import (
 // Options is what the routes answer from.
 type Options struct {
 	Book *logbook.Book
+	// Ingester takes logs, and knows the import sets.
+	Ingester *ingest.Ingester
 }
 
 type api struct{ Options }
