@@ -21,7 +21,7 @@ const modulePath = "github.com/agent-monitor-proxy/amp"
 var packageRows = [][]string{
 	{"bus/event"},
 	{"bus"},
-	{"internal/price", "internal/redact", "internal/datadir", "internal/runs", "internal/toolinput", "internal/responseid"},
+	{"internal/price", "internal/redact", "internal/datadir", "internal/runs", "internal/toolinput", "internal/arguments", "internal/responseid"},
 	{"adapter"},
 	{"adapter/tail", "adapter/hookformat", "internal/sim", "internal/scripted"},
 	{"adapter/follow", "adapter/livedb"},
@@ -36,7 +36,7 @@ var packageRows = [][]string{
 	{"internal/history"},
 	{"internal/guard/loop", "internal/guard/budget", "internal/notify"},
 	{"internal/guard"},
-	{"internal/pipeline"},
+	{"internal/pipeline", "internal/insight/breakdown"},
 	{"internal/keeper", "internal/insight/*", "internal/span"},
 	{"internal/otlpwire", "internal/logbook", "internal/rawlog"},
 	{"internal/spanfile", "internal/report", "internal/recorder", "internal/ingest", "internal/forensic"},

@@ -1,13 +1,9 @@
 package mcp
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -46,47 +42,4 @@ func schemaOf[Args any]() *jsonschema.Resolved {
 		panic(err)
 	}
 	return resolved
-}
-
-// decodeArguments fills args, or says which argument is wrong. It takes null for
-// absent, as models send it so, and keeps the digits of numbers in free objects.
-func decodeArguments(schema *jsonschema.Resolved, arguments json.RawMessage, args any) error {
-	given := map[string]json.RawMessage{}
-	if len(arguments) > 0 && string(arguments) != "null" && json.Unmarshal(arguments, &given) != nil {
-		return errors.New("the arguments must be an object")
-	}
-	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
-	properties := schema.Schema().Properties
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if properties[name] == nil {
-			return fmt.Errorf("unknown argument %q: this tool takes %s", name, strings.Join(slices.Sorted(maps.Keys(properties)), ", "))
-		}
-	}
-	for name, property := range properties {
-		if given[name] == nil && property.Default != nil {
-			given[name] = property.Default
-		}
-		// To JSON Schema 5.0 is an integer, and some models write it so.
-		var number float64
-		if property.Type == "integer" && json.Unmarshal(given[name], &number) == nil {
-			given[name], _ = json.Marshal(number)
-		}
-	}
-	whole, _ := json.Marshal(given) // It was JSON a moment ago.
-	var values map[string]any
-	err := json.Unmarshal(whole, &values)
-	if err == nil {
-		err = schema.Validate(values)
-	}
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(whole))
-		decoder.UseNumber()
-		err = decoder.Decode(args)
-	}
-	if err != nil {
-		// The validator writes a number as 500/1, and its bound as 200.000000.
-		plain := strings.NewReplacer("validating root: ", "", "validating /properties/", "", "/1 is ", " is ").Replace(err.Error())
-		return fmt.Errorf("bad arguments: %s", strings.TrimSuffix(plain, ".000000"))
-	}
-	return nil
 }

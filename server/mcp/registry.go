@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/agent-monitor-proxy/amp/internal/arguments"
 )
 
 // maxResultBytes is the last guard of an agent's context. Each tool keeps well
@@ -49,9 +51,9 @@ type tool struct {
 // JSON. An error is shown to the agent as the tool's failure.
 func newTool[Args any](g group, name, description string, handle func(context.Context, call, Args) (any, error)) tool {
 	schema := schemaOf[Args]()
-	run := func(ctx context.Context, c call, arguments json.RawMessage) (string, error) {
+	run := func(ctx context.Context, c call, given json.RawMessage) (string, error) {
 		var args Args
-		if err := decodeArguments(schema, arguments, &args); err != nil {
+		if err := arguments.Decode(schema, given, &args); err != nil {
 			return "", err
 		}
 		result, err := handle(ctx, c, args)
