@@ -68,6 +68,8 @@ func entryOf(e canonical.Event) Entry {
 	received := canonical.Time{Time: time.UnixMilli(told.Received)}
 	return Entry{
 		ID: e.Payload.Text("attachment_id"), Kind: e.Payload.Text("attachment_kind"), Label: e.Payload.Text("source_label"),
-		ReceivedAt: received, ParsedAt: received, Format: "json", SwitchedOff: told.SwitchedOff,
+		ReceivedAt: received, ParsedAt: received, Format: "json",
+		// Where no text is stored, the names are empty.
+		SwitchedOff: slices.DeleteFunc(told.SwitchedOff, func(s string) bool { return s == "" }),
 	}
 }

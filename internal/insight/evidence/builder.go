@@ -23,15 +23,18 @@ type link struct {
 type builder struct {
 	nodes map[string]*Node
 	edges map[string]*Edge
-	// The prompts: the session's first and latest, and the latest of each intent.
-	first, latest *Node
-	ofIntent      map[string]*Node
+	// The prompts: the session's first and latest, and the latest of each intent and subagent.
+	first, latest        *Node
+	ofIntent, ofSubagent map[string]*Node
 	// calls has what each tool call supports, until its result comes.
 	calls map[string][]*Support
 }
 
 func newBuilder() *builder {
-	return &builder{nodes: map[string]*Node{}, edges: map[string]*Edge{}, ofIntent: map[string]*Node{}, calls: map[string][]*Support{}}
+	return &builder{
+		nodes: map[string]*Node{}, edges: map[string]*Edge{},
+		ofIntent: map[string]*Node{}, ofSubagent: map[string]*Node{}, calls: map[string][]*Support{},
+	}
 }
 
 func (b *builder) add(e canonical.Event) {
@@ -40,7 +43,11 @@ func (b *builder) add(e canonical.Event) {
 		b.prompt(e, b.latest, cmp.Or(e.Payload.Text("user_prompt", "goal"), "Session start"))
 	case e.Kind == "intent":
 		e.Scope.IntentID = cmp.Or(e.Scope.IntentID, e.Payload.Text("intent_id"))
-		b.prompt(e, b.latest, cmp.Or(e.Payload.Text("title", "description"), "Prompt"))
+		before := b.latest
+		if inSubagent(e) {
+			before = b.promptOf(e)
+		}
+		b.prompt(e, before, cmp.Or(e.Payload.Text("title", "description"), "Prompt"))
 	case e.Kind == "prompt_transform":
 		b.prompt(e, b.promptOf(e), joined(": ", cmp.Or(e.Payload.Text("transform_type"), e.Kind), e.Payload.Text("after_excerpt", "source")))
 	case isResult(e):
@@ -55,13 +62,23 @@ func (b *builder) promptOf(e canonical.Event) *Node {
 	if e.Basis == canonical.Forensic {
 		return b.first // An attachment tells of the whole session.
 	}
-	return cmp.Or(b.ofIntent[e.Scope.IntentID], b.latest)
+	// A subagent's own start and end are its parent's doing.
+	if own := b.ofSubagent[e.Scope.AgentID]; own != nil && e.Payload.Text("worker_type") != "subagent" {
+		return own
+	}
+	return cmp.Or(b.ofSubagent[e.Scope.ParentAgentID], b.ofIntent[e.Scope.IntentID], b.latest)
 }
+
+func inSubagent(e canonical.Event) bool { return e.Scope.AgentID != "" && e.Scope.ParentAgentID != "" }
 
 func (b *builder) prompt(e canonical.Event, before *Node, label string) {
 	n := b.node(e, link{node: promptNode, key: e.ID, label: label})
 	if before != nil {
 		b.edge(e, before, n, link{edge: transforms, edgeLabel: e.Payload.Text("transform_type")})
+	}
+	if inSubagent(e) {
+		b.ofSubagent[e.Scope.AgentID] = n // Its parent goes on under its own prompt.
+		return
 	}
 	b.first, b.latest = cmp.Or(b.first, n), n
 	if e.Scope.IntentID != "" {

@@ -46,7 +46,9 @@ func callLinks(e canonical.Event) []link {
 	verb, path := verbOf(action), pathIn(e, target)
 	switch {
 	case category == "file":
-		return []link{fileLink(cmp.Or(path, detail(e, "summary").Str, target), cmp.Or(verb, reads), action)}
+		return fileLinks(e, cmp.Or(path, target), reads)
+	case category == "search":
+		return nil // Its path is a folder, and a URL in it a pattern.
 	case strings.Contains(strings.ToLower(action), "memory") && verb != "":
 		return []link{{edge: verb, edgeLabel: action, node: memoryNode, key: joined(":", "unknown", path), label: joined(": ", action, path)}}
 	case path != "" && verb != "":

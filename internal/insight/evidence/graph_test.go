@@ -118,6 +118,18 @@ func TestGraphOfAWatchedSession(t *testing.T) {
 	}
 }
 
+func TestASubagentWorksUnderItsOwnPromptWhileItsParentGoesOn(t *testing.T) {
+	const main, sub = `"scope":{"intent_id":"a","agent_id":"main"}`, `"scope":{"intent_id":"a","agent_id":"s","parent_agent_id":"main"}`
+	wantEdges(t, Analyze(logOf(t,
+		"intent "+main,
+		"intent "+sub,
+		"file_op "+main+`,"payload":{"target":"a","action":"get_patched","details":{"access":"write","files":["a","b"]}}`,
+		"file_op "+sub+`,"payload":{"target":"c"}`,
+		"background_activity "+sub+`,"payload":{"worker_type":"subagent","action":"stop"}`,
+	)), "prompt:e1:transforms:prompt:e2", "prompt:e1:writes:file:a", "prompt:e1:writes:file:b", "prompt:e2:writes:file:c",
+		"prompt:e1:spawns:background_worker:subagent:s")
+}
+
 func TestAnEmptyGraphHasListsAndNoNulls(t *testing.T) {
 	if text, err := json.Marshal(Analyze(canonical.Log{})); err != nil || strings.Contains(string(text), "null") {
 		t.Errorf("%s, %v", text, err)

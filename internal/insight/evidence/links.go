@@ -13,7 +13,7 @@ func linksOf(e canonical.Event) []link {
 	case "tool_call":
 		return callLinks(e)
 	case "file_op":
-		return []link{fileLink(cmp.Or(e.Scope.File, text("target")), cmp.Or(verbOf(text("action")), writes), text("action"))}
+		return fileLinks(e, cmp.Or(e.Scope.File, text("target")), writes)
 	case "diff_summary":
 		path := cmp.Or(text("file"), e.Scope.File)
 		return []link{fileLink(path, writes, "diff"), output(e, joined(": ", "Diff", path))}
@@ -47,6 +47,19 @@ func linksOf(e canonical.Event) []link {
 		}
 	}
 	return nil
+}
+
+// fileLinks places an operation on path, and on any other files that it lists.
+func fileLinks(e canonical.Event, path, usualEdge string) []link {
+	action := e.Payload.Text("action")
+	edge := cmp.Or(edgeOfOperation[detail(e, "access").Str], verbOf(action), usualEdge)
+	links, listed := []link{fileLink(path, edge, action)}, map[string]bool{path: true}
+	for _, file := range detail(e, "files").Array() {
+		if !listed[file.Str] {
+			links, listed[file.Str] = append(links, fileLink(file.Str, edge, action)), true
+		}
+	}
+	return links
 }
 
 func fileLink(path, edge, action string) link {
