@@ -30,6 +30,8 @@ func Routes(opts Options) []server.Route {
 	a := api{opts}
 	routes := slices.Concat(
 		a.sessionRoutes(),
+		a.analysisRoutes(),
+		a.trustRoutes(),
 		a.evidenceRoutes(),
 	)
 	for i := range routes {

@@ -16,8 +16,8 @@ type seen struct {
 	word []fact
 	// files is true if the agent's own files or hooks told of anything.
 	files bool
-	// unproxied counts the model calls that are known only from files or reports.
-	unproxied int
+	// unproxied counts the model calls that only the agent's files have, and reported those that it told of.
+	unproxied, reported int
 	// carried counts the exchanges with a model that the proxy saw.
 	carried, tunnels int
 }
@@ -34,8 +34,10 @@ func (s *seen) note(f fact) {
 		}
 	case "token_usage_checkpoint":
 		s.ModelCalls.add(f.shown)
-		if f.stated == Transcript || f.stated == SelfReported && modelOf(f) != "" {
+		if f.stated == Transcript {
 			s.unproxied++
+		} else if f.stated == SelfReported && modelOf(f) != "" {
+			s.reported++
 		}
 	case "tool_call", "file_op":
 		if f.Actor.Type != "tool" {
@@ -87,6 +89,9 @@ func (s *seen) coverage() Coverage {
 	case vouched(s.allHosts):
 		n.Basis = Observed
 		n.NotSeen = "Traffic of programs that ignore the proxy's variables, or of hosts in NO_PROXY."
+		if s.unproxied > 0 {
+			n.NotSeen += fmt.Sprintf(" Where %s went that passed no proxy.", count(s.unproxied, "model call"))
+		}
 		if s.tunnels > 0 {
 			n.NotSeen += fmt.Sprintf(" What went through %s that amp did not open.", count(s.tunnels, "tunnel"))
 		}

@@ -45,6 +45,8 @@ var modeRules = []struct {
 	id, title string
 	causes    []cause
 	check     func(*seen, []Row) proof
+	// ownCodes is true of a mode that gives only its causes' codes, and not all of its findings'.
+	ownCodes bool
 }{
 	{"local_only", "Nothing leaves the machine", []cause{
 		{code: codeOutbound, phrase: "traffic left the machine"},
@@ -55,21 +57,21 @@ var modeRules = []struct {
 		{code: codeSilentWork, as: codeSilentWorkFound},
 		{code: codeTelemetryOn, phrase: "telemetry is switched on"},
 		{code: codeRemoteCode, phrase: "remote code was loaded"},
-	}, checkLocal},
+	}, checkLocal, true},
 	{"no_telemetry", "No telemetry", []cause{
 		{code: codeTelemetry, phrase: "a telemetry endpoint was contacted"},
 		{code: codeTelemetryOn, phrase: "telemetry is switched on"},
-	}, checkHosts},
+	}, checkHosts, true},
 	{"no_remote_policy", "No remote policy", []cause{
 		{code: codeRemotePolicy, phrase: "a remote policy applied"},
 		{code: codeAutoUpdate, phrase: "the agent updates itself"},
 		{code: codeManagedPolicy, phrase: "the policy is managed"},
 		{code: codeRemoteSettings, phrase: "settings or flags were fetched"},
-	}, checkHosts},
+	}, checkHosts, false},
 	{"no_silent_background_work", "No silent background work", []cause{
 		{code: codeSilentWork, phrase: "work ran in silence"},
 		{code: codeHiddenCall, phrase: "the transcript leaves out model calls"},
-	}, checkCalls},
+	}, checkCalls, false},
 	{"transparent_prompting", "The model reads only what the user can see", []cause{
 		{code: codeOpaqueTransform, phrase: "a prompt was changed out of sight"},
 		{code: codeSystemInjection, phrase: "the system prompt was changed"},
@@ -79,7 +81,7 @@ var modeRules = []struct {
 		{code: codeHistoryScan, phrase: "history was read in silence"},
 		{code: codeHiddenWorker},
 		{code: codeHiddenCall, phrase: "the transcript leaves out model calls"},
-	}, checkPrompts},
+	}, checkPrompts, false},
 }
 
 // A proof is what can be said for a mode that nothing failed.
@@ -92,10 +94,13 @@ type proof struct {
 }
 
 func checkLocal(s *seen, rows []Row) proof {
-	carried := slices.ContainsFunc(rows, func(r Row) bool { return r.Type == modelAPI && r.Contact == Loopback })
+	unplaced := s.unproxied
+	if !slices.ContainsFunc(rows, func(r Row) bool { return r.Type == modelAPI && r.Contact == Loopback }) {
+		unplaced += s.reported
+	}
 	switch {
-	case s.unproxied > 0 && !carried:
-		return proof{text: fmt.Sprintf("amp did not see where %s went.", count(s.unproxied, "model call")), doubted: true}
+	case unplaced > 0:
+		return proof{text: fmt.Sprintf("amp did not see where %s went.", count(unplaced, "model call")), doubted: true}
 	case s.allHosts == nil:
 		named := slices.ContainsFunc(rows, func(r Row) bool { return r.Contact == Named })
 		return proof{text: "amp did not see all of the session's traffic.", doubted: named}
@@ -105,7 +110,7 @@ func checkLocal(s *seen, rows []Row) proof {
 }
 
 func checkHosts(s *seen, rows []Row) proof {
-	if s.allHosts == nil {
+	if s.allHosts == nil || s.unproxied > 0 {
 		return proof{text: "amp did not see all of the session's traffic."}
 	}
 	for _, r := range rows {
@@ -117,10 +122,10 @@ func checkHosts(s *seen, rows []Row) proof {
 }
 
 func checkCalls(s *seen, _ []Row) proof {
-	if s.proxied == nil || !s.files || s.carried == 0 {
-		return proof{text: "It takes both the agent's traffic and its files to find work that they leave out."}
+	if s.proxied == nil || !s.files || s.carried == 0 || s.unproxied > 0 {
+		return proof{text: "To find work that the transcript leaves out, amp needs all of the model's traffic, and the agent's files."}
 	}
-	return proof{facts: s.proxied, text: "The transcript has every model call that passed the proxy. Work that calls no model is not seen."}
+	return proof{facts: s.proxied, text: "No model call that passed the proxy was found missing from the transcript. Work that calls no model is not seen."}
 }
 
 func checkPrompts(*seen, []Row) proof {
@@ -152,9 +157,8 @@ func (a *analysis) modes(rows []Row, findings []Finding) []Mode {
 				facts, phrases, m.Codes = append(facts, found...), union(phrases, c.phrase), union(m.Codes, either(c.as == "", c.code, c.as))
 			}
 		}
-		// The first two modes have codes of their own. The others repeat their findings'.
 		for _, f := range findings {
-			if len(modes) >= 2 && slices.Contains(f.ModeIDs, m.ID) {
+			if !rule.ownCodes && slices.Contains(f.ModeIDs, m.ID) {
 				m.Codes = union(m.Codes, f.Codes...)
 			}
 		}

@@ -71,8 +71,8 @@ func (a *analysis) hiddenCalls() []HiddenCall {
 		call := HiddenCall{
 			Time: f.Time, ResponseID: f.text("response_id"), Provider: f.text("provider"), Model: modelOf(f),
 			Purpose:      cmp.Or(f.text("purpose"), unknown),
-			PromptTokens: usage.Get("prompt_tokens").Int(), CompletionTokens: usage.Get("completion_tokens").Int(),
-			TotalTokens: usage.Get("total_tokens").Int(),
+			PromptTokens: tokens(usage.Get("prompt_tokens")), CompletionTokens: tokens(usage.Get("completion_tokens")),
+			TotalTokens: tokens(usage.Get("total_tokens")),
 		}
 		if cost := usage.Get("estimated_cost_usd"); cost.Type == gjson.Number && !math.IsInf(cost.Num, 0) {
 			call.CostUSD = &cost.Num
@@ -86,6 +86,8 @@ func (a *analysis) hiddenCalls() []HiddenCall {
 	}
 	return calls
 }
+
+func tokens(n gjson.Result) *int64 { return either(n.Type == gjson.Number, new(n.Int()), nil) }
 
 type credentialKey struct{ endpoint, kind, in string }
 

@@ -28,7 +28,7 @@ func compareLevels(a, b Level) int { return slices.Index(levels, a) - slices.Ind
 // Analyze returns the view of log, which it does not change. The same log
 // always gives the same view, in time that is near linear in its length.
 func Analyze(log canonical.Log) View {
-	a := analysis{index: index{}, breaches: map[string][]fact{}, carriers: map[string]fact{}}
+	a := analysis{index: index{}, breaches: map[string][]fact{}, carriers: map[string]fact{}, denied: deniedCalls(log)}
 	for i := range log.Events {
 		a.read(newFact(&log.Events[i], log.Imported))
 	}
@@ -54,6 +54,8 @@ type analysis struct {
 	hidden      []fact
 	// carriers has the connection that carried each model call, by its response's id.
 	carriers map[string]fact
+	// denied has the ids of the tool calls that were refused.
+	denied map[string]bool
 	// breaches has the events behind each reason code.
 	breaches map[string][]fact
 	seen     seen

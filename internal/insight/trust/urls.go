@@ -9,6 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
@@ -57,9 +59,26 @@ func (a *analysis) readURLs(f fact) {
 		}
 		if to.onThisMachine() {
 			one.Contact = Loopback
+		} else if a.denied[f.get("details").Get("call_id").Str] {
+			one.Contact = Blocked
 		}
 		a.addRow(f, to, one)
 	}
+}
+
+func deniedCalls(log canonical.Log) map[string]bool {
+	denied := map[string]bool{}
+	for _, e := range log.Events {
+		if e.Kind != "tool_call" || e.Actor.Type != "tool" {
+			continue
+		}
+		details := e.Payload["details"]
+		if gjson.GetBytes(details, "outcome").Str == string(event.Denied) {
+			denied[gjson.GetBytes(details, "call_id").Str] = true
+		}
+	}
+	delete(denied, "")
+	return denied
 }
 
 func mentions(f fact) []mention {

@@ -155,10 +155,11 @@ type HiddenCall struct {
 	Provider   string         `json:"provider,omitempty"`
 	Model      string         `json:"model"`
 	// Purpose is "unknown" where the request does not tell.
-	Purpose          string `json:"purpose"`
-	PromptTokens     int64  `json:"prompt_tokens"`
-	CompletionTokens int64  `json:"completion_tokens"`
-	TotalTokens      int64  `json:"total_tokens"`
+	Purpose string `json:"purpose"`
+	// The counts are nil if the provider gave none.
+	PromptTokens     *int64 `json:"prompt_tokens"`
+	CompletionTokens *int64 `json:"completion_tokens"`
+	TotalTokens      *int64 `json:"total_tokens"`
 	// CostUSD is nil if the call could not be priced.
 	CostUSD *float64 `json:"estimated_cost_usd"`
 	Evidence
