@@ -24,9 +24,11 @@ import (
 	"github.com/agent-monitor-proxy/amp/intercept"
 	"github.com/agent-monitor-proxy/amp/internal/guard"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/internal/logbook"
 	"github.com/agent-monitor-proxy/amp/internal/notify"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 	"github.com/agent-monitor-proxy/amp/internal/price"
+	"github.com/agent-monitor-proxy/amp/internal/recorder"
 	"github.com/agent-monitor-proxy/amp/internal/spanfile"
 )
 
@@ -50,12 +52,16 @@ type Monitor struct {
 	refresher *price.Refresher
 
 	spanFiles *spanfile.Follower
+	logbook   *logbook.Book
+	recorder  *recorder.Recorder
 
 	startedAt time.Time
 	started   atomic.Bool
 	ready     chan struct{}
 	// addr and proxyAddr are set before ready is closed.
 	addr, proxyAddr string
+	// exposed is set with them, if other machines can connect.
+	exposed bool
 }
 
 // New returns a monitor that is ready to [Monitor.Run]. What agents did before
@@ -94,6 +100,8 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 	m.guard = m.newGuard()
 	m.pipeline = m.newPipeline()
 	m.spanFiles = m.newSpanFiles()
+	m.logbook = m.newLogbook()
+	m.recorder = recorder.New(m.logbook, recorder.Auto(m.cfg.Audit.Auto))
 	m.scanner = discovery.New(discovery.Options{
 		Adapters:     adapters,
 		Host:         m.host,
@@ -183,5 +191,5 @@ func (m *Monitor) Diagnose(ctx context.Context) []adapter.Finding {
 	if m.hasProxy() {
 		findings = append(findings, m.proxy.Diagnose()...)
 	}
-	return slices.Concat(findings, m.pipeline.Diagnose(), m.guard.Diagnose(), m.notifier.Diagnose(), m.spanFiles.Diagnose(), m.diagnoseHistory(ctx))
+	return slices.Concat(findings, m.pipeline.Diagnose(), m.guard.Diagnose(), m.notifier.Diagnose(), m.spanFiles.Diagnose(), m.logbook.Diagnose(), m.diagnoseHistory(ctx))
 }

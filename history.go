@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,8 +71,8 @@ func (m *Monitor) setUpKeeper() {
 			Privacy:   m.cfg.Privacy.Store,
 			Retention: m.cfg.History.Retention,
 			Unpriced:  m.noteUnpriced,
-			CatchUp:   m.catchUpOnSpanFiles,
-			Unread:    func() []string { return m.spanFiles.Gaps() },
+			CatchUp:   m.catchUpOnFolders,
+			Unread:    func() []string { return append(m.spanFiles.Gaps(), m.logbook.Gaps()...) },
 			Log:       m.log,
 		})
 	}
@@ -105,13 +106,13 @@ func serveHistoryOff(w http.ResponseWriter, _ *http.Request) {
 	_ = json.NewEncoder(w).Encode(map[string]string{"error": "This amp keeps no history: that needs history.enabled and a data folder"})
 }
 
-// History serves the routes under /api/history/ and /v1/projects in this process,
-// with no token, for a monitor that is not run. The first request takes the data
+// History serves the routes of history, projects and audit logs in this process,
+// as the owner, for a monitor that is not run. The first request takes the data
 // folder's history, and closing gives it back.
 func (m *Monitor) History() (handler http.Handler, closeHistory func() error) {
 	router := server.NewRouter()
-	for _, route := range append(m.historyRoutes(), m.projectRoutes()...) {
-		router.Handle(route.Path, route.Handler).Methods(route.Method)
+	for _, route := range slices.Concat(m.historyRoutes(), m.projectRoutes(), m.auditRoutes()) {
+		router.Handle(route.Path, server.AsOwner(route.Handler)).Methods(route.Method)
 	}
 	return router, m.closeHistory
 }
@@ -120,6 +121,7 @@ func (m *Monitor) closeHistory() error {
 	if m.keeper == nil {
 		return nil
 	}
+	m.logbook.Flush(context.Background())
 	return m.keeper.Close()
 }
 

@@ -44,6 +44,9 @@ func (m *Monitor) listen() (api, proxy []net.Listener, err error) {
 	m.addr = api[0].Addr().String()
 	apiPorts, proxyPorts, _ := c.extraPorts() // New has checked them.
 	if api, err = listenAlso(api, c.Host, apiPorts); err == nil {
+		api, err = m.listenForAudit(api)
+	}
+	if err == nil {
 		proxy, err = m.listenAsProxy()
 	}
 	if err == nil && m.hasProxy() {
@@ -55,6 +58,7 @@ func (m *Monitor) listen() (api, proxy []net.Listener, err error) {
 		}
 		return nil, nil, err
 	}
+	m.exposed = slices.ContainsFunc(api, func(l net.Listener) bool { return !l.Addr().(*net.TCPAddr).IP.IsLoopback() })
 	return api, proxy, nil
 }
 

@@ -75,6 +75,7 @@ func (m *Monitor) Run(ctx context.Context) error {
 	}
 	group.Go(func() error { return m.guard.Run(ctx) })
 	group.Go(func() error { return m.spanFiles.Run(ctx) })
+	group.Go(func() error { return m.logbook.Run(ctx) })
 	group.Go(func() error {
 		m.countEarlierSpending(ctx)
 		return nil
@@ -142,7 +143,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Shutdown:       func() { m.noteStop(); shutdown() },
 		Dialect:        m.cfg.Server.Dialect,
 		Dependents:     m.dependents,
-		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.spanFileRoutes(), m.mcpRoutes()),
+		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.spanFileRoutes(), m.auditRoutes(), m.mcpRoutes()),
 		MasterKey:      m.cfg.Server.MasterKey,
 		Tenant:         m.tenantOf,
 	})

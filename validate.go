@@ -26,6 +26,7 @@ func (c Config) Validate() error {
 		checkChoice("privacy.store", c.Privacy.Store, "full", "preview", "none"),
 		checkChoice("prices.refresh", c.Prices.Refresh, "auto", "off"),
 		c.Guard.validate(),
+		c.Audit.validate(),
 		checkChoice("logging.level", c.Logging.Level, "debug", "info", "warn", "error"),
 	}
 	if c.Server.Enabled && c.Server.Host == "" {

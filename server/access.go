@@ -65,6 +65,13 @@ func CallerOf(ctx context.Context) Caller {
 	return caller
 }
 
+// AsOwner has a handler take each request for the owner's. It is for calls in process.
+func AsOwner(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		handler(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, Caller{Verified: true})))
+	}
+}
+
 // HasToken reports whether r carries the owner's token as a bearer token.
 func (s *Server) HasToken(r *http.Request) bool { return isSecret(bearerOf(r), s.opts.Token) }
 

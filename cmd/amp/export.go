@@ -4,10 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -15,46 +18,115 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/logbook"
 )
 
 func exportCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "export [ID]",
-		Short:   "Write history as JSON lines",
-		Long:    "Write one session, a part of history or all of it as JSON lines: a header, the records and a footer.",
-		Example: "  amp export 3f2a --out session.jsonl\n  amp export --project . --since 30d | gzip > month.jsonl.gz",
+		Use:   "export [ID]",
+		Short: "Write a session as an audit log, or history as records",
+		Long: "Write one session as an audit log: a JSON document with its events and their summary. With no id it is the last that changed.\n\n" +
+			"With --records, write one session, a part of history or all of it as JSON lines: a header, the records and a footer.",
+		Example: "  amp export --latest --out session.json\n  amp export --session 3f2a\n  amp export --records --project . --since 30d | gzip > month.jsonl.gz",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	out := cmd.Flags().StringP("out", "o", "", "write to this `file`, owner-only, and only once the export is whole")
+	latest := cmd.Flags().Bool("latest", false, "the session that changed last")
+	records := cmd.Flags().Bool("records", false, "write amp's own records, of all that the filters let through")
 	cmd.Flags().Bool("json", false, "print JSON, as this command always does")
 	limits := filterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		if len(ids) > 0 {
-			if ids[0] == "" || limits.session != "" {
-				return usagef("name one session, by ID or with --session")
-			}
-			limits.session = ids[0]
+		if cmd.Flags().Changed("session") {
+			ids = append(ids, limits.session)
 		}
-		return app.withHistory(cmd.Context(), func(h *client.History) error {
-			query, err := limits.query(cmd.Context(), h)
-			if err != nil {
-				return err
+		if len(ids) > 1 || len(ids) == 1 && (ids[0] == "" || *latest) {
+			return usagef("name one session: by ID, with --session or with --latest")
+		}
+		if others := (filter{tz: limits.tz, session: limits.session}); !*records && *limits != others {
+			return usagef("an audit log is one whole session: add --records to filter history")
+		}
+		limits.session = cmp.Or(ids...)
+		ctx := cmd.Context()
+		return app.withHistory(ctx, func(h *client.History) error {
+			if !*records {
+				return app.exportLog(ctx, h, limits.session, *out)
 			}
-			body, err := h.Stream(cmd.Context(), "export", query)
-			if err != nil {
-				return err
+			if *latest {
+				session, err := latestSession(ctx, h)
+				if err != nil {
+					return err
+				}
+				limits.session = session.SessionID
 			}
-			defer body.Close()
-			if *out == "" || *out == "-" {
-				return copyExport(app.stdout, body)
-			}
-			if err := writePrivately(*out, func(file io.Writer) error { return copyExport(file, body) }); err != nil {
-				return fmt.Errorf("write %s: %w", *out, err)
-			}
-			return nil
+			return app.exportRecords(ctx, h, limits, *out)
 		})
 	}
 	return cmd
+}
+
+func latestSession(ctx context.Context, h *client.History) (logbook.Summary, error) {
+	var page logbook.Page
+	if err := h.Call(ctx, http.MethodGet, "/api/sessions?limit=1", nil, &page); err != nil {
+		return logbook.Summary{}, err
+	}
+	if len(page.Sessions) == 0 {
+		return logbook.Summary{}, errors.New("history has no session to export: `amp doctor` tells where amp looks for agents' files")
+	}
+	return page.Sessions[0], nil
+}
+
+// exportLog writes the session with an id, or the latest if that is empty.
+func (a *app) exportLog(ctx context.Context, h *client.History, id, out string) (err error) {
+	if id == "" {
+		var latest logbook.Summary
+		latest, err = latestSession(ctx, h)
+		id = latest.Key
+	} else {
+		id, err = sessionID(ctx, h, id)
+	}
+	if err != nil {
+		return err
+	}
+	body, err := h.Open(ctx, "/api/sessions/"+url.PathEscape(id)+"/export")
+	if refusal, ok := errors.AsType[*client.RefusalError](err); ok && refusal.Status == http.StatusNotFound {
+		return fmt.Errorf("no such session: %q", id)
+	} else if err != nil {
+		return err
+	}
+	defer body.Close()
+	var indented bytes.Buffer
+	text, err := io.ReadAll(body)
+	if err = cmp.Or(err, json.Indent(&indented, text, "", "  ")); err != nil {
+		return fmt.Errorf("the export broke off: %w", err)
+	}
+	return a.writeOut(out, func(to io.Writer) error {
+		_, err := to.Write(plainJSON(indented.Bytes()))
+		return err
+	})
+}
+
+func (a *app) exportRecords(ctx context.Context, h *client.History, limits *filter, out string) error {
+	query, err := limits.query(ctx, h)
+	if err != nil {
+		return err
+	}
+	body, err := h.Stream(ctx, "export", query)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return a.writeOut(out, func(to io.Writer) error { return copyExport(to, body) })
+}
+
+// writeOut writes to the file that --out names, or else to standard output.
+func (a *app) writeOut(out string, write func(io.Writer) error) error {
+	if out == "" || out == "-" {
+		return write(a.stdout)
+	}
+	if err := writePrivately(out, write); err != nil {
+		return fmt.Errorf("write %s: %w", out, err)
+	}
+	return nil
 }
 
 // copyExport fails unless the export ends with a footer that calls it complete.

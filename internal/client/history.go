@@ -61,7 +61,12 @@ func (h *History) Get(ctx context.Context, route string, query url.Values, answe
 
 // Stream returns a route's answer as it comes, of any length.
 func (h *History) Stream(ctx context.Context, route string, query url.Values) (io.ReadCloser, error) {
-	return h.open(ctx, http.MethodGet, historyPath+route+"?"+query.Encode(), nil)
+	return h.Open(ctx, historyPath+route+"?"+query.Encode())
+}
+
+// Open is Stream for the whole path of any route that needs only history.
+func (h *History) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	return h.open(ctx, http.MethodGet, path, nil)
 }
 
 // Post sends content to a route as JSON, and decodes the answer.

@@ -240,6 +240,6 @@ func TestGoClientsSpansAreLiveAndOutlastAKilledDaemon(t *testing.T) {
 		m.historyHas("after the restart", 1, tokens)
 		sessions := m.sessionTotals()
 		equal(m, "tool calls and errors", [2]int{sessions.ToolCalls, sessions.ToolErrors}, [2]int{1, 1})
-		equal(m, "history has the identity", strings.Contains(m.amp("export"), `"identity":"robin"`), true)
+		equal(m, "history has the identity", strings.Contains(m.amp("export", "--records"), `"identity":"robin"`), true)
 	})
 }

@@ -109,7 +109,7 @@ func TestHistoryOfAProxiedAndHookedSessionIsTheWholeLedgerOnce(t *testing.T) {
 			sessions := m.sessionTotals()
 			equal(m, when+": prompts", sessions.Prompts, 1)
 			equal(m, when+": tool calls", sessions.ToolCalls, 1)
-			equal(m, when+": replies", strings.Count(m.amp("export"), "It is built."), 1)
+			equal(m, when+": replies", strings.Count(m.amp("export", "--records"), "It is built."), 1)
 		}
 		holds("at first")
 		amp.keptNoKey()

@@ -65,7 +65,7 @@ func (m *machine) answers() map[string][]string {
 		"usage":    strings.Split(m.amp("usage", "--by", "session", "--json"), "\n"),
 		"sessions": strings.Split(m.amp("sessions", "--limit", "0", "--json"), "\n"),
 		"search":   slices.Sorted(slices.Values(hits)),
-		"export":   slices.Sorted(strings.Lines(m.amp("export"))),
+		"export":   slices.Sorted(strings.Lines(m.amp("export", "--records"))),
 	}
 }
 

@@ -168,7 +168,7 @@ func TestOpenTelemetrySDKIsCountedOnce(t *testing.T) {
 		amp.announcedOnly(1)
 		equal(m, "tool results", amp.only().toolStatuses(), "error")
 		equal(m, "completions", amp.only().completions(), 1)
-		stored := m.amp("export")
+		stored := m.amp("export", "--records")
 		equal(m, "the tool's error is stored", strings.Contains(stored, "no such file"), true)
 		equal(m, "the user's address is stored", strings.Contains(stored, "someone@"), false)
 	})

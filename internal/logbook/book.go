@@ -1,7 +1,7 @@
 // Package logbook reads and writes history's sessions as audit logs.
 //
 // History is the only store. A folder of logs, if there is one, is a way in and
-// a copy: see [Book.Run].
+// a copy: see [Book.CatchUp] and [Book.Flush].
 package logbook
 
 import (
@@ -20,6 +20,8 @@ import (
 
 // MaxRecords is the most that a session may have to be read as a log.
 const MaxRecords = 200_000
+
+const maxTextBytes = 256 << 20
 
 // The ways in which a [Book] refuses.
 var (
@@ -43,10 +45,13 @@ type Options struct {
 // A Book is safe for concurrent use.
 type Book struct {
 	options Options
+	folder  folder
 }
 
 // New returns a book that has read nothing.
-func New(options Options) *Book { return &Book{options: options} }
+func New(options Options) *Book {
+	return &Book{options: options, folder: folder{turn: make(chan struct{}, 1), woken: make(chan struct{}, 1)}}
+}
 
 // Dir is the folder of logs, or empty.
 func (b *Book) Dir() string { return b.options.Dir }
@@ -67,17 +72,6 @@ func (b *Book) Current(ctx context.Context) (*history.Store, error) {
 	return b.options.Keeper.Current(ctx, keeper.Records)
 }
 
-// Find returns the session that key names: by its id, its UUID, its file's name,
-// a running instance's id, or the start of its id. The owner is tenant "", and
-// finds any. It fails with [history.ErrNotFound] or a [history.AmbiguousError].
-func (b *Book) Find(ctx context.Context, tenant, key string) (history.Session, error) {
-	store, err := b.Current(ctx)
-	if err != nil {
-		return history.Session{}, err
-	}
-	return store.FindSession(ctx, tenant, key)
-}
-
 // Load returns a session's log as of now.
 func (b *Book) Load(ctx context.Context, session history.Session) (canonical.Log, error) {
 	open := b.Current
@@ -88,17 +82,33 @@ func (b *Book) Load(ctx context.Context, session history.Session) (canonical.Log
 	if err != nil {
 		return canonical.Log{}, err
 	}
-	var records []canonical.Priced
+	var (
+		records []canonical.Priced
+		size    int
+	)
 	for r, err := range store.Records(ctx, session) {
 		if err != nil {
 			return canonical.Log{}, err
 		}
-		if len(records) == MaxRecords {
-			return canonical.Log{}, fmt.Errorf("%w: it has over %d records", ErrTooLarge, MaxRecords)
+		if size += textBytes(r.Record); len(records) == MaxRecords || size > maxTextBytes {
+			return canonical.Log{}, fmt.Errorf("%w (the limit is %d records and %d MiB of text): use `amp export --records`", ErrTooLarge, MaxRecords, maxTextBytes>>20)
 		}
 		records = append(records, canonical.Priced{Record: r.Record, CostUSD: r.CostUSD})
 	}
 	return canonical.FromRecords(session.Name(), records), nil
+}
+
+func textBytes(r event.Record) int {
+	size := len(r.Text)
+	if r.Tool != nil {
+		size += len(r.Tool.Input) + len(r.Tool.Output)
+	}
+	if r.Audit != nil {
+		for _, value := range r.Audit.Payload {
+			size += len(value)
+		}
+	}
+	return size
 }
 
 // A Writer is who adds to a log.
@@ -133,6 +143,19 @@ func (b *Book) Append(ctx context.Context, from Writer, session event.Session, e
 			events[i].Basis = canonical.SelfReported
 		}
 	}
+	if err := b.ingest(ctx, from, session, events); err != nil {
+		return err
+	}
+	if b.Path(session) != "" {
+		b.folder.markBehind(session.ID)
+		if slices.ContainsFunc(events, func(e canonical.Event) bool { return e.Kind == "session_end" }) {
+			b.Flush(ctx)
+		}
+	}
+	return nil
+}
+
+func (b *Book) ingest(ctx context.Context, from Writer, session event.Session, events []canonical.Event) error {
 	origin := adapter.Origin{Agent: adapter.Identity{Type: session.Agent}, Tenant: session.Tenant, SessionID: session.ID, Unverified: !from.Verified}
 	if session.Agent == event.Recorded {
 		origin.Agent.Name = "Recorded session"

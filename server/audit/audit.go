@@ -13,14 +13,19 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/ingest"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
+	"github.com/agent-monitor-proxy/amp/internal/recorder"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
 // Options is what the routes answer from.
 type Options struct {
 	Book *logbook.Book
+	// Exposed says that other machines can connect.
+	Exposed bool
 	// Ingester takes logs, and knows the import sets.
 	Ingester *ingest.Ingester
+	// Recorder is the one that the MCP tools use too.
+	Recorder *recorder.Recorder
 }
 
 type api struct{ Options }
@@ -30,6 +35,7 @@ func Routes(opts Options) []server.Route {
 	a := api{opts}
 	routes := slices.Concat(
 		a.sessionRoutes(),
+		a.gatewayRoutes(),
 		a.analysisRoutes(),
 		a.trustRoutes(),
 		a.evidenceRoutes(),
