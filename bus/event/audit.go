@@ -14,6 +14,8 @@ const Recorded = "recorded"
 const (
 	// AuditNote, followed by the event's kind, names one that has no name of its own.
 	AuditNote = "audit:"
+	// ForensicNote does so for an event that an attachment gave.
+	ForensicNote = "forensic:"
 	// AuditPart names a second fact of the event with the same ID, such as the
 	// usage of an activity. It has no Audit, and is no event.
 	AuditPart = "audit_part"
@@ -39,6 +41,10 @@ type Audit struct {
 	// Basis says how the event is known, if not by the agent's own word.
 	Basis string `json:"basis,omitempty"`
 }
+
+// IsForensic reports whether r came from an attachment. It is then about its
+// session, but no part of it, and moves none of its times.
+func (r Record) IsForensic() bool { return r.Audit != nil && r.Audit.Basis == "forensic" }
 
 // mergeAudits keeps one of two tellings whole, since a mix of them was never said.
 func mergeAudits(a, b Audit) Audit {

@@ -67,6 +67,7 @@ func (t *teller) frame(all []placed) []placed {
 		prompts  int
 		prompt   Event
 		last     int
+		stated   = FallbackIntent
 		hasKinds = map[string]bool{}
 	)
 	for i := range all {
@@ -76,6 +77,7 @@ func (t *teller) frame(all []placed) []placed {
 			last = i
 		}
 		if !t.derived[e.ID] {
+			stated = cmp.Or(e.intentID(), stated)
 			continue
 		}
 		if e.isPrompt() {
@@ -84,7 +86,7 @@ func (t *teller) frame(all []placed) []placed {
 			}
 		}
 		// What precedes the first prompt, such as signing in, is part of it.
-		if e.Scope.IntentID = FallbackIntent; t.prompted {
+		if e.Scope.IntentID = stated; t.prompted {
 			e.Scope.IntentID = fmt.Sprintf("intent_%s_%d", t.prefix, max(1, prompts))
 		}
 		if e.Kind == kindIntent {

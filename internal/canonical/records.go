@@ -36,10 +36,10 @@ func ToRecords(events []Event) []event.Record {
 		records = append(records, r)
 
 		base.Name = event.AuditPart
-		if _, used := e.Usage(); used && r.Kind != event.KindModelCall {
+		if _, used := e.Usage(); used && r.Kind != event.KindModelCall && e.Basis != Forensic {
 			base.Kind, base.Call = event.KindModelCall, e.modelCall()
 			records = append(records, base)
-		} else if e.Kind == kindStart && !prompted && !e.Derived {
+		} else if r.Kind == event.KindSession && !prompted && !e.Derived {
 			base.Kind, base.Text = event.KindPrompt, e.Payload.Text("user_prompt", "goal")
 			records = append(records, base)
 		}
@@ -52,6 +52,8 @@ func (e Event) isPrompt() bool { return e.Kind == kindIntent && e.Actor.Type == 
 // record fills r in as the nearest kind.
 func (e Event) record(r event.Record) event.Record {
 	switch {
+	case e.Basis == Forensic:
+		r.Kind, r.Name = event.KindNote, event.ForensicNote+e.Kind
 	case e.Kind == kindStart:
 		r.Kind, r.Name, r.Subagent = event.KindSession, event.AuditNote+e.Kind, ""
 		r.Info = &event.SessionInfo{Title: e.member("goal").Str, Project: e.member("repo").Str, Branch: e.member("branch").Str}

@@ -50,7 +50,7 @@ type progress struct {
 }
 
 func (p *progress) advance(r event.Record, reportedAt time.Time) {
-	if r.Kind == event.KindSession || r.Source == event.SourceGuard {
+	if r.Kind == event.KindSession || r.Source == event.SourceGuard || r.IsForensic() {
 		return
 	}
 	at := millis(r.Time())
@@ -58,6 +58,7 @@ func (p *progress) advance(r event.Record, reportedAt time.Time) {
 	p.touchedAt = max(p.touchedAt, at, millis(reportedAt))
 	switch {
 	case r.Subagent != "":
+	case r.Audit != nil && r.Kind == event.KindTurnEnd && r.Outcome == "": // An unknown outcome is no failure.
 	case r.Kind == event.KindPrompt:
 		p.promptedAt = max(p.promptedAt, at)
 	case r.Kind == event.KindTurnEnd:

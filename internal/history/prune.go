@@ -195,7 +195,7 @@ func (t *transaction) unpruned(r event.Record, s *session) (event.Record, bool) 
 	if at >= max(t.prunedBefore, s.prunedBefore) {
 		return r, true
 	}
-	if r.Kind != event.KindSession || r.Subagent != "" || r.Info == nil {
+	if r.Kind != event.KindSession || r.Subagent != "" || r.Info == nil || r.Audit != nil {
 		return r, false
 	}
 	if at > 0 || s.prunedBefore > 0 {

@@ -76,7 +76,7 @@ func isActivity(kind event.Kind) bool {
 }
 
 func (s *session) count(r event.Record, sign int64) {
-	if isActivity(r.Kind) {
+	if isActivity(r.Kind) || r.Audit != nil && r.Kind != event.KindSession && !r.IsForensic() {
 		s.activity += sign
 	}
 	if r.Kind == event.KindPrompt && r.Subagent == "" {
@@ -91,8 +91,10 @@ func (s *session) count(r event.Record, sign int64) {
 	}
 }
 
-// A session's span leaves out its facts, which a program may restate long after.
-const sessionTimes = `SELECT at FROM records WHERE session = sessions.id AND at > 0 AND hidden = 0 AND kind <> 'session'`
+// A session's span leaves out its facts, which a program may restate long after, and its
+// attachments. A recorded start is the one fact that has a time of its own.
+const sessionTimes = `SELECT at FROM records WHERE session = sessions.id AND at > 0 AND hidden = 0
+	AND (kind <> 'session' OR label LIKE '` + event.AuditNote + `%') AND label NOT LIKE '` + event.ForensicNote + `%'`
 
 const updateSession = `UPDATE sessions SET activity = ?, prompts = ?, tool_calls = ?, tool_errors = ?, filed = ?, pruned_before = ?,
 	loops = ?, outcome = ?, outcome_at = ?, prompted_at = ?, reached_at = ?, touched_at = ?, proxied_at = ?, tool_spans = ?,

@@ -34,6 +34,8 @@ func (s *stream) showGuard(c track.Change, seen sighting, now time.Time) {
 	switch {
 	case seen.unverified && seen.Source == event.SourceReport && s.watched():
 		// The files tell the same, and an exporter with no token must not keep a loop from being halted.
+	case r.Audit != nil:
+		// An activity lacks its arguments and its result, so work on one file would look like a loop.
 	case r.Kind == event.KindPrompt && len(c.Before) == 0:
 		g.SawPrompt(s.subject(), r.Subagent, r.Time())
 	case r.Kind == event.KindTurnEnd:

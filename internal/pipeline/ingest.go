@@ -36,7 +36,9 @@ func (p *Pipeline) Ingest(ctx context.Context, submissions ...Submission) error 
 		if from.Tenant != "" {
 			p.guard.SetTenant(from.Tenant, submission.HaltsOnLoop)
 		}
-		for records := range slices.Chunk(from.own(submission.Records), recordsPerLock) {
+		shown, stored := setAside(from.own(submission.Records))
+		kept = append(kept, stored...)
+		for records := range slices.Chunk(shown, recordsPerLock) {
 			kept = append(kept, p.show(from, records)...)
 		}
 	}
@@ -52,11 +54,11 @@ func (r report) own(given []event.Record) []event.Record {
 	records, ends := make([]event.Record, 0, len(given)), []event.Record(nil)
 	for _, record := range given {
 		record.Session, record.Source = r.session(), event.SourceReport
-		switch traced := r.Agent.Type == event.Traced; {
-		case traced && record.Kind == event.KindTurnEnd:
+		switch {
+		case r.Agent.Type == event.Traced && record.Kind == event.KindTurnEnd:
 			ends = append(ends, record)
 			continue
-		case !traced && record.IsSelfNamed():
+		case !namesItself(r.Agent.Type) && record.IsSelfNamed():
 			record.Fallback = true // The agent's files know it by another id.
 		}
 		records = append(records, record)

@@ -84,6 +84,7 @@ type Pipeline struct {
 	// seed is that of every ledger, and outlived has the facts of the traces that were lost.
 	seed     maphash.Seed
 	outlived generations
+	evidence evidence
 	closed   bool
 }
 
@@ -176,7 +177,7 @@ func (p *Pipeline) add(tenant string, agent adapter.Identity, d adapter.Descript
 // instanceID escapes a trace's id, which is any text that its sender likes, since
 // an instance's goes into comma-separated filters and into commands to paste.
 func instanceID(tenant, agentType string, d adapter.Descriptor) string {
-	if agentType == event.Traced {
+	if namesItself(agentType) {
 		d.SessionID = url.QueryEscape(d.SessionID)
 	}
 	if tenant == "" {
@@ -214,6 +215,7 @@ func (p *Pipeline) Lost(id string) {
 func (p *Pipeline) remove(s *stream, reason string, now time.Time) {
 	lastSession := cmp.Or(p.tracker.Session(s.id), s.nameless)
 	subject := s.subject()
+	s.endTrails(s.session(lastSession))
 	p.tracker.Remove(s.id, reason, now)
 	s.close()
 	if len(p.bySession[s.session(subject.Session)]) == 0 {
@@ -280,4 +282,8 @@ func (p *Pipeline) reprice() {
 }
 
 // Diagnose tells of the input that was skipped.
-func (p *Pipeline) Diagnose() []adapter.Finding { return p.skips.findings() }
+func (p *Pipeline) Diagnose() []adapter.Finding {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return append(p.skips.findings(), p.evidence.findings()...)
+}

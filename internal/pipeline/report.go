@@ -25,7 +25,7 @@ func newReport(from adapter.Origin, records []event.Record) report {
 	if from.Agent.Type == event.Traced {
 		from.Agent.Name = cmp.Or(from.Agent.Name, "Trace")
 	}
-	if from.Agent.Type == event.Traced || from.Tenant != "" {
+	if namesItself(from.Agent.Type) || from.Tenant != "" {
 		from.PID, from.ByProcess = 0, false // It answers to its session alone.
 	}
 	from.Agent = adapter.Identity{Type: label(from.Agent.Type), Name: label(from.Agent.Name)}
@@ -45,7 +45,7 @@ func (r report) session() event.Session {
 }
 
 // mayBeWatched is false for what discovery never finds.
-func (r report) mayBeWatched() bool { return r.Tenant == "" && r.Agent.Type != event.Traced }
+func (r report) mayBeWatched() bool { return r.Tenant == "" && !namesItself(r.Agent.Type) }
 
 // A delivery is where a report went, and what history is to keep of it.
 type delivery struct {

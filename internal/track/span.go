@@ -6,11 +6,12 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
-// steerSpan takes any span as a sign that its trace is at work, until the trace
-// has ended. Spans come as they end, so a later one may have begun earlier.
+// steerSpan takes any span or audit event as a sign that its session is at work, until
+// that has ended. Spans come as they end, so a later one may have begun earlier.
 func (in *instance) steerSpan(r event.Record, m moment) {
 	t := &in.turn
-	if r.Span == nil || in.agent.Type != event.Traced || !t.endedAt.IsZero() {
+	isStep := r.Span != nil && in.agent.Type == event.Traced || r.Audit != nil && r.Kind != event.KindTurnEnd
+	if !isStep || !t.endedAt.IsZero() {
 		return
 	}
 	began := cmp.Or(r.Start, m.at)
