@@ -37,6 +37,7 @@ func Routes(opts Options) []server.Route {
 		a.sessionRoutes(),
 		a.gatewayRoutes(),
 		a.analysisRoutes(),
+		a.followUpRoutes(),
 		a.trustRoutes(),
 		a.evidenceRoutes(),
 	)
