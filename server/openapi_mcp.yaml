@@ -9,7 +9,7 @@ paths:
         - name: tools
           in: query
           explode: false
-          description: Only these groups (traces, amp, report) or single tools.
+          description: Only these groups (traces, amp, report, record, gateway) or single tools.
           schema: {type: array, items: {type: string}}
         - name: client
           in: query

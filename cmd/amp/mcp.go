@@ -15,6 +15,7 @@ import (
 	"github.com/agent-monitor-proxy/amp"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
+	"github.com/agent-monitor-proxy/amp/internal/recorder"
 	"github.com/agent-monitor-proxy/amp/server/mcp"
 )
 
@@ -27,7 +28,7 @@ func mcpCommand(app *app) *cobra.Command {
 		Example: "  claude mcp add amp -- amp mcp --tools traces,amp",
 		Args:    cobra.NoArgs,
 	}
-	tools := cmd.Flags().StringSlice("tools", nil, "offer only these `groups` (traces, amp, report) or single tools")
+	tools := cmd.Flags().StringSlice("tools", nil, "offer only these `groups` (traces, amp, report, record, gateway) or single tools")
 	traceDir := cmd.Flags().String("trace-dir", "", "follow the span files below this `folder`, in place of MCP_TRACE_DIR")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		find, err := app.daemonFinder(cmp.Or(*traceDir, os.Getenv("MCP_TRACE_DIR")))
@@ -38,6 +39,9 @@ func mcpCommand(app *app) *cobra.Command {
 		if err != nil {
 			return usagef("--tools: %w", err)
 		}
+		// The daemon may have been started by another client, with other variables.
+		auto := func(name string) string { return cmp.Or(os.Getenv("AL_AUTO_"+name), os.Getenv("MCP_AL_AUTO_"+name)) }
+		bridge.Auto = recorder.Auto{Goal: auto("GOAL"), UserPrompt: auto("USER_PROMPT"), Repo: auto("REPO"), Branch: auto("BRANCH")}
 		ctx, cancel := context.WithCancel(cmd.Context())
 		var starting sync.WaitGroup
 		defer starting.Wait()

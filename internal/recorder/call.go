@@ -99,8 +99,17 @@ const (
 	errNotOpen Refusal = "session_id names no open session that was begun with this key, or like this call with none"
 )
 
-// enter takes the turn of the session that the call names, or else of the client's active one.
+// enter is [call.reach] for a session that must have room.
 func (c *call) enter(ctx context.Context) error {
+	err := c.reach(ctx)
+	if err == nil && c.progress.seq >= maxEvents {
+		return refusef("the session has reached the limit of %d events: end it, and begin another", maxEvents)
+	}
+	return err
+}
+
+// reach takes the turn of the session that the call names, or else of the client's active one.
+func (c *call) reach(ctx context.Context) error {
 	id, missing, err := c.lookUp(ctx)
 	if err != nil {
 		return err
@@ -243,9 +252,6 @@ func firstText(value json.RawMessage) (first string) {
 func (c *call) commit(ctx context.Context) error {
 	if len(c.added) == 0 {
 		return nil
-	}
-	if c.progress.seq > maxEvents && !c.progress.ended {
-		return refusef("the session has reached the limit of %d events: end it, and begin another", maxEvents)
 	}
 	// A write that went on after its caller had left could share its seq with the next.
 	if err := c.recorder.book.Append(context.WithoutCancel(ctx), c.client.Writer, c.session, c.added); err != nil {

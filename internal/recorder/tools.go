@@ -66,7 +66,7 @@ func recordStart(ctx context.Context, c *call, args event.Attributes) (Result, e
 }
 
 func recordEnd(ctx context.Context, c *call, args event.Attributes) (Result, error) {
-	if err := c.enter(ctx); err != nil {
+	if err := c.reach(ctx); err != nil {
 		return nil, err
 	}
 	end := c.add(kind{name: kindEnd}, args, "")

@@ -9,12 +9,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-monitor-proxy/amp/internal/recorder"
 )
 
 // A Daemon is where a [Bridge] sends calls.
@@ -29,6 +32,9 @@ type Daemon struct {
 // calls themselves, so a client never waits for the daemon to start, and does
 // not notice when it is replaced.
 type Bridge struct {
+	// Auto, if set before Serve, describes the sessions that gateway_act opens for this client.
+	Auto recorder.Auto
+
 	version string
 	tools   []tool
 	find    func(context.Context) (Daemon, error)
@@ -76,7 +82,9 @@ var errNoAnswer = errors.New("amp did not answer")
 
 func (b *Bridge) use(ctx context.Context, t tool, arguments json.RawMessage) (string, error) {
 	text, err := b.forward(ctx, t, arguments)
-	if errors.Is(err, errNoAnswer) && t.group.repeatable && ctx.Err() == nil {
+	cause, _ := errors.AsType[*net.OpError](err)
+	neverSent := cause != nil && cause.Op == "dial"
+	if errors.Is(err, errNoAnswer) && (t.group.repeatable || neverSent) && ctx.Err() == nil {
 		return b.forward(ctx, t, arguments)
 	}
 	return text, err
@@ -102,6 +110,7 @@ func (b *Bridge) forward(ctx context.Context, t tool, arguments json.RawMessage)
 		return "", err
 	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	request.Header.Set(recorder.AutoHeader, b.Auto.Encode())
 	if daemon.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+daemon.Key)
 	}

@@ -50,6 +50,11 @@ func TestBridgeTakesACallToTheDaemonThatReplacedTheLast(t *testing.T) {
 	found <- d
 	a.call("report_result", object{"sessionId": id, "status": "success"})
 	d.hasStatus(id, "success")
+
+	// A call that must not be made twice is tried again too, since it reached nobody.
+	found <- old
+	found <- d
+	a.gets("record_session_start", object{"goal": "g"}, "seq", "1")
 }
 
 func TestBridgeListsToolsWithoutADaemonAndSaysWhyCallsFail(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
+	"github.com/agent-monitor-proxy/amp/internal/recorder"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
@@ -19,6 +20,7 @@ type Options struct {
 	// Intervention tells of a trace's hold, or hands out its hint.
 	Intervention func(context.Context, event.Session) (pipeline.Intervention, error)
 	Snapshot     func() event.Snapshot
+	Recorder     *recorder.Recorder
 	Version      string
 }
 
@@ -30,6 +32,7 @@ type call struct {
 	// the daemon. It is the client's own word, so it counts only within a tenant.
 	// It is empty for one that has neither a session nor a name.
 	client string
+	auto   recorder.Auto
 	amp    Options
 }
 

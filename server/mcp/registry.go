@@ -35,7 +35,7 @@ var (
 	groupReport = group{name: "report", repeatable: true}
 )
 
-func catalogue() []tool { return slices.Concat(queryTools(), ampTools(), reportTools()) }
+func catalogue() []tool { return slices.Concat(queryTools(), ampTools(), reportTools(), recordTools()) }
 
 type tool struct {
 	group             group

@@ -16,12 +16,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/internal/recorder"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
 const (
 	maxMessageBytes = 4 << 20
-	maxClientBytes  = 128
+	maxClientBytes  = recorder.MaxNameBytes
 	sessionHeader   = "Mcp-Session-Id"
 )
 
@@ -51,6 +52,7 @@ func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 		return
 	}
 	c := call{Caller: server.CallerOf(r.Context()), client: cmp.Or(r.URL.Query().Get("client"), r.Header.Get(sessionHeader)), amp: opts}
+	c.auto = recorder.DecodeAuto(r.Header.Get(recorder.AutoHeader))
 	if len(c.client) > maxClientBytes {
 		refuse(w, http.StatusBadRequest, fmt.Sprintf("The client's name or session id is over the limit of %d bytes", maxClientBytes))
 		return
