@@ -3,7 +3,7 @@ paths:
     get:
       operationId: auditTrust
       summary: What left the machine, who could steer the agent, and what happened out of sight
-      security: [{bearer: []}, {projectKey: []}, {projectKeyInQuery: []}]
+      security: [{bearer: []}]
       parameters:
         - {name: key, in: path, required: true, description: "A session's id, a prefix of it, or its file's name.", schema: {type: string}}
       responses:

@@ -31,7 +31,7 @@ var endpointTypes = []struct {
 }{
 	{
 		name: telemetry, keywords: []string{"telemetry", "analytics"},
-		words:   []string{"telemetry", "analytics", "metrics", "otlp", "logging", "datadoghq", "posthog", "honeycomb", "mixpanel"},
+		words:   []string{"telemetry", "analytics", "metrics", "traces", "otlp", "logging", "datadoghq", "posthog", "honeycomb", "mixpanel"},
 		domains: []string{"ab.chatgpt.com", "play.googleapis.com", "segment.io"},
 	},
 	{

@@ -88,12 +88,16 @@ func (a *analysis) readEgress(f fact) {
 func classifyTraffic(f fact, to address, one *Row) {
 	method, stated := f.text("method"), typeByKeyword(f.text("endpoint_type"))
 	ofProvider := f.text("provider") != "" || stated == modelAPI
-	if f.text("model_call") != "" || ofProvider && takesPrompts(to.path) {
+	if f.text("model_call") != "" || ofProvider && (takesPrompts(to.path) || holdsAny(one.DataClasses, "prompt")) {
 		one.Type, one.DataClasses = modelAPI, union(one.DataClasses, "prompt")
 		return
 	}
-	if one.Type = typeByAddress(to.host, to.path); one.Type == unknown {
-		one.Type = either(ofProvider, modelAPI, stated)
+	// A provider's host also serves its telemetry and settings.
+	if one.Type = stated; stated == unknown || stated == modelAPI {
+		one.Type = typeByAddress(to.host, to.path)
+	}
+	if one.Type == unknown && ofProvider {
+		one.Type = modelAPI
 	}
 	if (method == "GET" || method == "HEAD") && f.text("transport") != "ws" && len(one.DataClasses) == 0 {
 		one.DataClasses = []string{"metadata"}
