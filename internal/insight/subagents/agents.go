@@ -53,6 +53,8 @@ func gather(log canonical.Log) *team {
 			a := t.agentOf(e, intent)
 			t.noteHandoffs(a, e)
 			a.take(e)
+		} else if a := t.byID[e.Scope.AgentID]; a != nil && e.Kind == "session_end" && e.Derived {
+			a.end(e.Payload.Text("outcome"))
 		}
 	}
 	for _, a := range t.agents {
@@ -116,14 +118,21 @@ func (a *agent) live(e canonical.Event) {
 		a.retries++
 		a.retryEvidence = append(a.retryEvidence, e.ID)
 	}
-	switch outcome := e.Payload.Text("outcome"); {
-	case action == "spawn" || action == "retry":
+	switch action {
+	case "spawn", "retry":
 		a.ended = ""
 		a.task = cmp.Or(e.Payload.Text("title"), a.task)
 		a.Label = cmp.Or(a.task, e.Payload.Text("role"), a.Label)
-	case action == "stop" && outcome == completed:
+	case "stop":
+		a.end(e.Payload.Text("outcome"))
+	}
+}
+
+func (a *agent) end(outcome string) {
+	switch outcome {
+	case completed:
 		a.ended = completed
-	case action == "stop" && (outcome == failed || outcome == "aborted"):
+	case failed, "aborted":
 		a.ended = failed
 	}
 }
