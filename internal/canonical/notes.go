@@ -48,11 +48,11 @@ func (t *teller) tellBlocker(r event.Record, code, severity string) {
 // egress says of a connection's content only what the proxy could read.
 func (t *teller) egress(r event.Record) fields {
 	attrs := r.Attrs
-	payload := fields{"endpoint": attrs["host"], "content_visibility": "unknown", "user_visible": false}
+	payload := fields{"endpoint": attrs["host"], "content_visibility": "unknown", "user_visible": false}.with("asked_for", attrs["askedFor"])
 	for _, name := range []string{"transport", "method", "path", "provider"} {
 		payload.with(name, attrs[name])
 	}
-	for name, attr := range map[string]string{"port": "port", "status": "status", "bytes_out": "bytesOut", "bytes_in": "bytesIn"} {
+	for name, attr := range map[string]string{"port": "port", "status": "status", "bytes_out": "bytesOut", "bytes_in": "bytesIn", "requests": "requests"} {
 		if n, err := strconv.ParseInt(attrs[attr], 10, 64); err == nil {
 			payload[name] = n
 		}

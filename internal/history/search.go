@@ -119,6 +119,9 @@ func readHit(ctx context.Context, read *sql.Stmt, p place, terms []term) (hit Hi
 	if hit.Snippet, hit.Matches, found = excerpt(searchedText(hit.Kind, body), terms); found {
 		fields := gjson.GetManyBytes(body, "id", "name", "subagent")
 		hit.ID, hit.Name, hit.Subagent, hit.Time = fields[0].Str, fields[1].Str, fields[2].Str, event.Millis(p.at)
+		if hit.Name == event.AuditPart {
+			hit.Name = ""
+		}
 	}
 	return hit, found, nil
 }
