@@ -8,6 +8,10 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
+// CountedIn is the payload member that names another session, whose totals have an
+// event's usage. The event shows that usage, and makes no model call of it.
+const CountedIn = "counted_in"
+
 // ToRecords returns the events of one session as records, which name no session yet.
 // Each event is one record with Audit, in the order of seq. Where an event holds a second
 // fact, the prompt of a session's start or the usage of an activity, a record named
@@ -36,7 +40,7 @@ func ToRecords(events []Event) []event.Record {
 		records = append(records, r)
 
 		base.Name = event.AuditPart
-		if _, used := e.Usage(); used && r.Kind != event.KindModelCall && e.Basis != Forensic {
+		if _, used := e.Usage(); used && r.Kind != event.KindModelCall && e.Basis != Forensic && e.Payload[CountedIn] == nil {
 			base.Kind, base.Call = event.KindModelCall, e.modelCall()
 			records = append(records, base)
 		} else if r.Kind == event.KindSession && !prompted && !e.Derived {
@@ -82,7 +86,7 @@ func (e Event) record(r event.Record) event.Record {
 
 // isModelCall also holds for a call that amp knew of, but not its usage.
 func (e Event) isModelCall() bool {
-	if e.Kind != kindCheckpoint {
+	if e.Kind != kindCheckpoint || e.Payload[CountedIn] != nil {
 		return false
 	}
 	_, used := e.Usage()
