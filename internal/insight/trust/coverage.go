@@ -18,8 +18,9 @@ type seen struct {
 	files bool
 	// unproxied counts the model calls that only the agent's files have, and reported those that it told of.
 	unproxied, reported int
-	// carried counts the exchanges with a model that the proxy saw.
-	carried, tunnels int
+	// modelHosts is where the proxy saw prompts go.
+	modelHosts []string
+	tunnels    int
 }
 
 func (s *seen) note(f fact) {
@@ -58,7 +59,7 @@ func (s *seen) noteTraffic(f fact, one Row) {
 		s.tunnels++
 	}
 	if f.stated == Observed && one.Type == modelAPI && one.Visibility == full && one.Contact != Blocked {
-		s.carried++
+		s.modelHosts = union(s.modelHosts, one.Endpoint)
 	}
 }
 

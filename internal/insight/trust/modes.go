@@ -105,7 +105,7 @@ func checkLocal(s *seen, rows []Row) proof {
 		named := slices.ContainsFunc(rows, func(r Row) bool { return r.Contact == Named })
 		return proof{text: "amp did not see all of the session's traffic.", doubted: named}
 	default:
-		return proof{facts: s.allHosts, text: "Nothing that passed the proxy left the machine. A local server may have sent it on."}
+		return proof{facts: s.allHosts, text: "Nothing that passed the proxy left the machine. A local server may have sent it on." + blockedTries(rows)}
 	}
 }
 
@@ -118,11 +118,22 @@ func checkHosts(s *seen, rows []Row) proof {
 			return proof{text: fmt.Sprintf("amp cannot tell what the traffic to %s was for.", r.Endpoint), doubted: true}
 		}
 	}
-	return proof{facts: s.allHosts, text: "Nothing that passed the proxy reached such an endpoint outside this machine."}
+	return proof{facts: s.allHosts, text: "Nothing that passed the proxy reached such an endpoint outside this machine." + blockedTries(rows)}
+}
+
+// blockedTries tells that a pass may be the network's doing, and not the agent's.
+func blockedTries(rows []Row) string {
+	tries := 0
+	for _, r := range rows {
+		if r.Contact == Blocked {
+			tries += r.Requests
+		}
+	}
+	return either(tries == 0, "", fmt.Sprintf(" %s failed, and might succeed on another network.", count(tries, "connection")))
 }
 
 func checkCalls(s *seen, _ []Row) proof {
-	if s.proxied == nil || !s.files || s.carried == 0 || s.unproxied > 0 {
+	if s.proxied == nil || !s.files || s.modelHosts == nil || s.unproxied > 0 {
 		return proof{text: "To find work that the transcript leaves out, amp needs all of the model's traffic, and the agent's files."}
 	}
 	return proof{facts: s.proxied, text: "No model call that passed the proxy was found missing from the transcript. Work that calls no model is not seen."}

@@ -49,7 +49,7 @@ func (a *analysis) readEgress(f fact) {
 	to.path = cmp.Or(f.text("path"), to.path)
 	one := Row{
 		Endpoint: cmp.Or(to.text, unknown), Contact: Contacted, UserVisible: f.is("user_visible"),
-		Requests: int(max(1, min(f.get("requests").Int(), math.MaxInt16))),
+		Requests: int(max(1, min(f.get("requests").Int(), math.MaxInt32))),
 		BytesOut: f.get("bytes_out").Int(), BytesIn: f.get("bytes_in").Int(),
 	}
 	for _, class := range f.get("data_classes").Array() {

@@ -80,6 +80,8 @@ func (a *analysis) hiddenCalls() []HiddenCall {
 		facts := []fact{f}
 		if carrier, ok := a.carriers[call.ResponseID]; ok {
 			call.Endpoint, facts = parseAddress(carrier.text("endpoint")).text, append(facts, carrier)
+		} else if f.stated == Observed && len(a.seen.modelHosts) == 1 { // A WebSocket carries many calls, and names at most one.
+			call.Endpoint = a.seen.modelHosts[0]
 		}
 		call.Evidence = a.index.cite("hidden_model_call:"+f.ID, facts)
 		calls = append(calls, call)

@@ -228,6 +228,14 @@ func TestHiddenCallsAndHostsComeWithTheirEvidence(t *testing.T) {
 	equal(t, "network", fmt.Sprintln(network.Basis, network.Observed, network.SelfReported), "observed 3 1\n")
 }
 
+func TestACallOnASocketHasAHostOnlyIfThereIsOne(t *testing.T) {
+	hidden := `observed token_usage_checkpoint {"hidden":true,"response_id":"m9"}`
+	call := Analyze(logOf(t, toModel, hidden)).HiddenCalls[0]
+	equal(t, "one host", call.Endpoint, "api.anthropic.com")
+	equal(t, "unknown tokens", call.TotalTokens, nil)
+	equal(t, "two hosts", Analyze(logOf(t, toModel, toLocal, hidden)).HiddenCalls[0].Endpoint, "")
+}
+
 func TestLengthDoesNotRaiseTheScore(t *testing.T) {
 	once := Analyze(logOf(t, ordinary...))
 	equal(t, "score", once.Summary.Score, 28+12+4)
