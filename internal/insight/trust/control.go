@@ -65,8 +65,7 @@ func (a *analysis) readCapability(f fact) {
 	case "mcp_server":
 		n.title, n.summary = "MCP server: "+name, "The model reads its tools' descriptions and results, and can send it anything."
 	case "hook":
-		n.title = "Hook: " + name
-		n.summary = fmt.Sprintf("It runs on %s, and may stop a step or add to what the model reads.", cmp.Or(f.text("event"), "the agent's events"))
+		n.title, n.summary, n.occasion = "Hook: "+name, "It may stop a step, or add to what the model reads.", f.text("event")
 	default:
 		n.title, n.summary = "Capability: "+name, "It can add to what the model reads or does."
 	}

@@ -21,6 +21,8 @@ type notice struct {
 	title, summary string
 	codes          []string
 	diff           *Diff
+	// occasion is when it applies. Repeats may differ in it.
+	occasion string
 	// expected marks what is worth a line, but no points.
 	expected bool
 }
@@ -35,7 +37,8 @@ type findingKey struct {
 
 type finding struct {
 	notice
-	facts []fact
+	facts     []fact
+	occasions []string
 }
 
 func (a *analysis) find(f fact, n notice) {
@@ -47,7 +50,7 @@ func (a *analysis) find(f fact, n notice) {
 	if group.facts == nil {
 		group.notice = n
 	}
-	group.facts = append(group.facts, f)
+	group.facts, group.occasions = append(group.facts, f), union(group.occasions, n.occasion)
 	for _, code := range n.codes {
 		a.breach(code, f)
 	}
@@ -66,7 +69,9 @@ func (a *analysis) listFindings() (controls, transparencies []Finding) {
 			ModeIDs: modesFailedBy(group.codes), Codes: sorted(group.codes),
 		}
 		f.Evidence = a.index.cite("finding:"+f.ID, group.facts)
-		if f.EventCount > 1 {
+		if group.occasions != nil {
+			f.Summary += " It runs on " + strings.Join(group.occasions, ", ") + "."
+		} else if f.EventCount > 1 {
 			f.Summary += fmt.Sprintf(" Seen %d times.", f.EventCount)
 		}
 		if sort := group.category + group.sort; !group.expected && (first.stated == SelfReported && !first.Derived || !scored[sort]) {

@@ -105,7 +105,7 @@ func checkLocal(s *seen, rows []Row) proof {
 		named := slices.ContainsFunc(rows, func(r Row) bool { return r.Contact == Named })
 		return proof{text: "amp did not see all of the session's traffic.", doubted: named}
 	default:
-		return proof{facts: s.allHosts, text: "Nothing that passed the proxy left the machine. A local server may have sent it on." + blockedTries(rows)}
+		return proof{facts: s.allHosts, text: "Nothing that passed the proxy left the machine." + caveats(rows)}
 	}
 }
 
@@ -118,18 +118,22 @@ func checkHosts(s *seen, rows []Row) proof {
 			return proof{text: fmt.Sprintf("amp cannot tell what the traffic to %s was for.", r.Endpoint), doubted: true}
 		}
 	}
-	return proof{facts: s.allHosts, text: "Nothing that passed the proxy reached such an endpoint outside this machine." + blockedTries(rows)}
+	return proof{facts: s.allHosts, text: "Nothing that passed the proxy reached such an endpoint outside this machine." + caveats(rows)}
 }
 
-// blockedTries tells that a pass may be the network's doing, and not the agent's.
-func blockedTries(rows []Row) string {
-	tries := 0
+// caveats tells of the traffic that does not count, and yet weakens a pass.
+func caveats(rows []Row) (text string) {
+	requests := map[Contact]int{}
 	for _, r := range rows {
-		if r.Contact == Blocked {
-			tries += r.Requests
-		}
+		requests[r.Contact] += r.Requests
 	}
-	return either(tries == 0, "", fmt.Sprintf(" %s failed, and might succeed on another network.", count(tries, "connection")))
+	if n := requests[Loopback]; n > 0 {
+		text += fmt.Sprintf(" %s went to a local server, which may send things on.", count(n, "request"))
+	}
+	if n := requests[Blocked]; n > 0 {
+		text += fmt.Sprintf(" %s failed, and might succeed on another network.", count(n, "connection"))
+	}
+	return text
 }
 
 func checkCalls(s *seen, _ []Row) proof {

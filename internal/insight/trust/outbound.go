@@ -104,9 +104,25 @@ func classifyTraffic(f fact, to address, one *Row) {
 	}
 }
 
+// discountUnreached marks a requested host as blocked if the proxy saw every try at it fail.
+func discountUnreached(rows []*row) {
+	reached := map[string]bool{}
+	for _, r := range rows {
+		if r.Requests > 0 && r.facts[0].stated == Observed {
+			reached[r.host] = reached[r.host] || r.Contact != Blocked
+		}
+	}
+	for _, r := range rows {
+		if got, tried := reached[r.host]; r.Contact == Requested && tried && !got {
+			r.Contact, r.Risk = Blocked, Low
+		}
+	}
+}
+
 // matrix scores the rows, and returns them by endpoint.
 func (a *analysis) matrix() []Row {
 	rows := a.rows.all
+	discountUnreached(rows)
 	slices.SortStableFunc(rows, func(x, y *row) int {
 		return cmp.Or(compareLevels(y.Risk, x.Risk), cmp.Compare(y.BytesOut, x.BytesOut))
 	})

@@ -199,6 +199,23 @@ func TestAURLInACallIsNoContact(t *testing.T) {
 		`transcript tool_call {"target":"https://a.example","details":{"call_id":"c1"}}`,
 		`transcript tool_result {"details":{"call_id":"c1","outcome":"denied"}}`))
 	equal(t, "a refused call", contacts(refused), "a.example blocked")
+	unreached := Analyze(logOf(t, `transcript tool_call {"target":"https://a.example"}`, `observed network_egress {"endpoint":"a.example","blocked":true}`))
+	equal(t, "a failed connection", contacts(unreached), "a.example blocked; a.example blocked")
+}
+
+func TestAHookIsOneFindingOnAllItsEvents(t *testing.T) {
+	v := Analyze(logOf(t,
+		`transcript capability_in_use {"type":"hook","name":"lint","event":"Stop"}`,
+		`transcript capability_in_use {"type":"hook","name":"lint","event":"PreToolUse"}`))
+	equal(t, "findings", each(v.Control, func(f Finding) string { return f.Title + ". " + f.Summary }),
+		"Hook: lint. It may stop a step, or add to what the model reads. It runs on Stop, PreToolUse.")
+}
+
+func TestAmpsOwnHintIsListedAndFailsNothing(t *testing.T) {
+	v := Analyze(logOf(t, `observed prompt_transform {"transform_type":"policy_injection","source":"amp","after_excerpt":"Try another way"}`))
+	equal(t, "hint", v.Transparency[0].Diff.AfterExcerpt, "Try another way")
+	equal(t, "score", v.Summary.Score, 0)
+	equal(t, "modes", statuses(v), "unknown; unknown; unknown; unknown; unknown")
 }
 
 func TestRealTrafficIsTypedByItsAddress(t *testing.T) {
