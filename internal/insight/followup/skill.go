@@ -2,6 +2,7 @@ package followup
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -42,7 +43,8 @@ func skillDraft(t template, a Artifact) string {
 		b.WriteString(" There is too little of it to show that this skill is needed.")
 	}
 	fmt.Fprintf(&b, "\n\n- The task: %s\n- Of 100, risk was %d, waste %d and stability %d.\n", code(a.IntentTitle), a.Features.Risk, a.Features.Waste, a.Features.Stability)
-	for _, e := range a.Evidence {
+	alike := func(a, b Evidence) bool { return a.Reason == b.Reason && a.File == b.File }
+	for _, e := range slices.CompactFunc(slices.Clone(a.Evidence), alike) {
 		b.WriteString("- " + code(e.Reason))
 		if e.File != "" {
 			b.WriteString(" in " + code(e.File))
