@@ -69,7 +69,7 @@ args = ["opensesame"]`, []string{
 declare -x HTTPS_PROXY="me:opensesame@proxy.test:8080"
 OPENAI_BASE_URL=opensesame
 ANTHROPIC_API_KEY=opensesame
-GEMINI_SYSTEM_MD=
+GEMINI_SYSTEM_MD= # none
 NODE_TLS_REJECT_UNAUTHORIZED=0
 DO_NOT_TRACK=1`, []string{
 		"policy_change env_override telemetry.enabled true", "policy_change env_override HTTPS_PROXY http://proxy.test:8080",
@@ -78,7 +78,8 @@ DO_NOT_TRACK=1`, []string{
 	{"HAR", "proxy_trace", `{"log": {"entries": [
 {"request": {"method": "POST", "url": "https://API.anthropic.com/v1/messages?k=opensesame", "bodySize": -1, "postData": {"text": "opensesame"},
   "headers": [{"name": "X-Api-Key", "value": "opensesame"}]}, "response": {"status": 200, "bodySize": 5, "content": {"size": 99, "text": "opensesame"}}},
-{"request": {"method": "POST", "url": "https://api.anthropic.com/api/event_logging/v2/batch", "bodySize": 3, "headers": [{"name": "x-api-key"}]}},
+{"request": {"method": "POST", "url": "https://api.anthropic.com/api/event_logging/v2/batch", "bodySize": 3, "headers": [{"name": "x-api-key"},
+  {"name": "Authorization", "value": "Bearer sk-ant-api03-Zx81opensesameQ7r2Lm90TtYv4Bn6Kd3Hs5Wc"}]}},
 {"request": {"url": "https://u:opensesame@hook.test/100%/opensesame"}, "response": {"status": 0, "_error": "net::ERR_ABORTED"}},
 {"request": {"url": "https://ad.test", "headers": [{"name": "Cookie"}]}, "response": {"status": 0, "_error": "net::ERR_BLOCKED_BY_CLIENT"}},
 {"request": {"method": "CONNECT", "url": "localhost:443"}},
@@ -86,7 +87,7 @@ DO_NOT_TRACK=1`, []string{
 ]}}`, []string{
 		"network_egress api.anthropic.com model_api false 10 5", "credential_sent api.anthropic.com api_key",
 		"network_egress api.anthropic.com telemetry false 3 0", "network_egress hook.test false 0 0",
-		"network_egress ad.test true", "network_egress localhost false 0 0 true",
+		"credential_sent api.anthropic.com anthropic_api_key", "network_egress ad.test true", "network_egress localhost false 0 0 true",
 	}, nil},
 }
 
@@ -152,9 +153,18 @@ func TestTheSameAttachmentAddsNothingHoweverItIsSaved(t *testing.T) {
 
 func TestVariablesReadAlikeInEveryForm(t *testing.T) {
 	want := reading{SwitchedOff: []string{"DO_NOT_TRACK"}}
-	for _, data := range []string{`{"DO_NOT_TRACK":true}`, `{"env":{"DO_NOT_TRACK":"1"}}`, `["A=b","DO_NOT_TRACK=1"]`, `"A=b\u0000DO_NOT_TRACK='1'"`} {
+	for _, data := range []string{`{"DO_NOT_TRACK":true}`, `{"env":{"DO_NOT_TRACK":"1"}}`, `"A=b\rDO_NOT_TRACK=1"`, `["A=b","DO_NOT_TRACK=1"]`, `"A=b\u0000DO_NOT_TRACK='1'"`} {
 		if got, err := read(Attachment{Kind: "env_snapshot", Data: []byte(data)}); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %+v, %v", data, got, err)
+		}
+	}
+}
+
+func TestARequestKeepsItsOwnTime(t *testing.T) {
+	for _, started := range []string{"2026-04-01T09:00:00.000Z", "2026-04-01 09:00:00+00:00", "2026-04-01T14:30:00+0530"} {
+		r, err := read(asText("proxy_trace", `{"entries":[{"startedDateTime":"`+started+`","request":{"url":"http://a.test"}}]}`))
+		if err != nil || r.Signals[0].Fields["started_ms"] != start.UnixMilli() {
+			t.Errorf("%s: %+v, %v", started, r, err)
 		}
 	}
 }

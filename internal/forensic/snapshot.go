@@ -40,7 +40,7 @@ func (r *reading) config(data []byte) error {
 }
 
 // assignment is a line of env, export -p or a .env file.
-var assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+|declare -x )?([A-Za-z_]\w*)[ \t]*=[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(\S*))`)
+var assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+|declare -x )?([A-Za-z_]\w*)[ \t]*=[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s#]\S*)?)`)
 
 // environment reads variables: an object, a list of NAME=value, or lines of that.
 func (r *reading) environment(data []byte) error {
@@ -54,7 +54,7 @@ func (r *reading) environment(data []byte) error {
 		}
 		data = nil
 	}
-	for _, match := range assignment.FindAllStringSubmatch(strings.ReplaceAll(string(data), "\x00", "\n"), -1) {
+	for _, match := range assignment.FindAllStringSubmatch(strings.NewReplacer("\x00", "\n", "\r", "\n").Replace(string(data)), -1) {
 		env[match[1]] = match[2] + match[3] + match[4]
 	}
 	if len(env) == 0 {

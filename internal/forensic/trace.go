@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/redact"
 )
 
 // An exchange is an entry of a HAR file. A size is -1 where it is not known.
@@ -20,7 +21,7 @@ type exchange struct {
 	Started string `json:"startedDateTime"`
 	Request struct {
 		Method, URL string
-		Headers     []struct{ Name string }
+		Headers     []struct{ Name, Value string }
 		BodySize    float64
 		PostData    struct{ Text string }
 	}
@@ -81,7 +82,7 @@ func (r *reading) trace(data []byte) error {
 		host := name(strings.ToLower(u.Hostname()))
 		r.add("network_egress", x.egress(u, host))
 		for _, header := range x.Request.Headers {
-			kind := credentialHeaders[strings.ToLower(header.Name)]
+			kind := credentialIn(header.Name, header.Value)
 			if kind != "" && !x.blocked() && !sent[[2]string{host, kind}] {
 				sent[[2]string{host, kind}] = true
 				r.add("credential_sent", fields{"endpoint": host, "credential_kind": kind, "in": "header"})
@@ -89,6 +90,17 @@ func (r *reading) trace(data []byte) error {
 		}
 	}
 	return nil
+}
+
+// credentialIn names the kind of credential in a header, by its shape if it has one, or "".
+func credentialIn(header, value string) string {
+	kind := credentialHeaders[strings.ToLower(header)]
+	if kind != "" && kind != "cookie" {
+		if shaped := redact.Kinds(value); len(shaped) > 0 {
+			return shaped[0]
+		}
+	}
+	return kind
 }
 
 // addressOf returns the scheme, host and path of a request. Browsers leave
@@ -130,8 +142,10 @@ func (x exchange) egress(u *url.URL, host string) fields {
 	if x.Response.Status > 0 {
 		f["status"] = x.Response.Status
 	}
-	if started, err := time.Parse(time.RFC3339, x.Started); err == nil {
-		f["started_ms"] = started.UnixMilli()
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if started, err := time.Parse(layout, strings.Replace(x.Started, " ", "T", 1)); err == nil {
+			f["started_ms"] = started.UnixMilli()
+		}
 	}
 	if host == "localhost" || net.ParseIP(host).IsLoopback() {
 		f["loopback"] = true

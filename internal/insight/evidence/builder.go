@@ -40,7 +40,7 @@ func newBuilder() *builder {
 func (b *builder) add(e canonical.Event) {
 	switch {
 	case e.Kind == "session_start":
-		b.prompt(e, b.latest, cmp.Or(e.Payload.Text("user_prompt", "goal"), "Session start"))
+		b.prompt(e, b.latest, joined(": ", "Start", e.Payload.Text("user_prompt", "goal")))
 	case e.Kind == "intent":
 		e.Scope.IntentID = cmp.Or(e.Scope.IntentID, e.Payload.Text("intent_id"))
 		before := b.latest
