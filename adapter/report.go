@@ -39,3 +39,22 @@ type Reporter interface {
 	// reports have told of, and leaves one that amp watches alone.
 	Ended(from Origin)
 }
+
+// A Witness is a [Reporter] that also keeps evidence.
+type Witness interface {
+	// Witness stores notes in their session. It publishes nothing and makes no
+	// instance. Like Report, it is not for a request's path.
+	Witness(Evidence)
+}
+
+// Evidence is notes for which [event.Record.IsEvidence] holds. One that is told
+// again, under its ID, adds to what was told before.
+type Evidence struct {
+	Origin Origin
+	// Run names the amp run that they are from, if any. Notes whose Origin names
+	// no session go to the one that the run is in, and wait until there is one.
+	Run string
+	// Leads says that the run is now in Origin's session.
+	Leads bool
+	Notes []event.Record
+}

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/elazarl/goproxy"
+
+	"github.com/agent-monitor-proxy/amp/intercept/internal/capture"
 )
 
 // tlsHandshakeRecord is the first byte that a TLS client sends.
@@ -42,8 +44,11 @@ func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, r *http.Requ
 			p.openTunnel(ctx, client, ca, to, tag)
 		})
 	} else {
-		run, _ := p.findRun(tag)
-		upstream, err := p.exits.of(run).dialTunnel(r.Context(), to, via)
+		var tunnel route
+		tunnel.run, _ = p.findRun(tag)
+		contact := p.contact(tunnel, capture.Request{URL: to, Tag: tunnel.tag()}, to)
+		defer contact.End()
+		upstream, err := p.exits.of(tunnel.run).dialTunnel(r.Context(), to, via)
 		if err != nil {
 			err = fmt.Errorf("no tunnel to %s: %w", to.Host, err)
 			if r.Context().Err() == nil {
@@ -53,7 +58,7 @@ func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, r *http.Requ
 			return
 		}
 		defer upstream.Close()
-		front.ConnectDial = func(string, string) (net.Conn, error) { return upstream, nil }
+		front.ConnectDial = func(string, string) (net.Conn, error) { return newCountedConn(upstream, contact), nil }
 	}
 
 	conn, buffered, err := http.NewResponseController(w).Hijack()

@@ -41,6 +41,9 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 		to.trace = trace
 	}
 
+	to.contact = p.contact(to, to.describe(r), upstream)
+	defer to.contact.End()
+
 	var exchange *capture.Exchange
 	early := &earlyStream{w: w}
 	out, settle := r, func(bool) {}
@@ -54,7 +57,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 		defer settle(false)
 	}
 
-	var transport http.RoundTripper = p.exits.of(to.run).transport
+	transport := to.contact.Through(p.exits.of(to.run).transport)
 	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && to.calls(http.MethodPost) {
 		transport = &socketTransport{proxy: p, base: transport, w: w, r: r, to: to}
 	}

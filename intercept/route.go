@@ -26,11 +26,16 @@ type route struct {
 	run  runs.Run
 	// trace is zero unless the request names one.
 	trace adapter.Origin
+	// contact is nil until it is about to leave.
+	contact *capture.Contact
+}
+
+func (to route) tag() adapter.Origin {
+	return adapter.Origin{Agent: adapter.Identity{Type: to.run.Agent}, PID: to.run.PID, Project: to.run.Project}
 }
 
 func (to route) describe(r *http.Request) capture.Request {
-	tag := adapter.Origin{Agent: adapter.Identity{Type: to.run.Agent}, PID: to.run.PID, Project: to.run.Project}
-	return capture.Request{Provider: to.provider, Method: r.Method, URL: to.url, Header: r.Header, Tag: tag, Trace: to.trace}
+	return capture.Request{Provider: to.provider, Method: r.Method, URL: to.url, Header: r.Header, Tag: to.tag(), Trace: to.trace, Contact: to.contact}
 }
 
 // calls reports whether a request with this method asks a model for an answer.

@@ -148,6 +148,8 @@ func (p *parser) system() {
 		}
 	case "compact_boundary":
 		p.add(event.Record{Kind: event.KindNote, ID: l.id(), Name: event.NoteCompaction, Text: textOf(l.get("compactMetadata.trigger"))})
+	case "stop_hook_summary":
+		p.noteStopHooks()
 	case "api_error":
 		text := cmp.Or(textOf(l.get("error.formatted")), textOf(l.get("error.message")), strings.TrimSpace("API error "+l.get("error.status").String()))
 		p.add(event.Record{Kind: event.KindNote, ID: l.id(), Name: event.NoteError, Text: text})

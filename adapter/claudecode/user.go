@@ -72,7 +72,7 @@ func (p *parser) user() {
 
 func (p *parser) attachment() {
 	l := &p.line
-	switch l.attachment.get("type").Str {
+	switch kind := l.attachment.get("type").Str; kind {
 	case "model":
 		info := p.surroundings()
 		info.Model = "" // the user's choice replaces all that was known of the window
@@ -84,6 +84,8 @@ func (p *parser) attachment() {
 		l.automatic = (mode != "" && mode != "prompt") || isAutomatic(l.attachment.get("origin.kind").Str)
 		l.generated = l.attachment.get("isMeta").Bool()
 		p.addInput(l.classify(l.attachment.member("prompt"), func(*block) {}))
+	default:
+		p.noteCapabilities(kind)
 	}
 }
 

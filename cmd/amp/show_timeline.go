@@ -106,8 +106,9 @@ func (t *timeline) printThread(id string, records []history.TimelineRecord, inde
 			t.entry(r.Start, indent, "end", text+"\n"+r.Text)
 			spent = spending{}
 		case event.KindNote:
-			label, text := describeNote(r.Record)
-			t.entry(r.Start, indent, label, text)
+			if label, text := describeNote(r.Record); !r.IsEvidence() {
+				t.entry(r.Start, indent, label, text)
+			}
 		default: // The rest describe the session, and are no step of it.
 		}
 	}

@@ -193,6 +193,10 @@ func (p *Plan) addRun(s *Setup, upstream string) (runs.Run, error) {
 	run := runs.Run{
 		Tag: runs.NewTag(), Agent: p.agent, Program: p.program(), Project: p.request.Dir, Upstream: upstream,
 		Proxy: p.companyProxy(s.daemon, upstream), NoProxy: p.noProxy(), CAFiles: p.userRoots(),
+		AllHosts: s.Mode == Proxy, ForShell: p.request.Typed,
+	}
+	if len(s.runs) > 0 {
+		run.PartOf = s.runs[0].Tag
 	}
 	s.runs = append(s.runs, run)
 	return run, nil

@@ -16,6 +16,10 @@ import (
 func (p *Plan) useAsProxy(s *Setup, run runs.Run) error {
 	address := "http://" + run.Tag + ":x@" + s.daemon.ProxyAddr
 	s.Env["HTTPS_PROXY"], s.Env["https_proxy"] = address, address
+	// amp knows one company proxy for a run, and would send plain HTTP through it too.
+	if !p.request.Typed && run.Proxy == "" && p.companyProxy(s.daemon, "http://") == "" {
+		s.Env["HTTP_PROXY"], s.Env["http_proxy"] = address, address
+	}
 	if run.Proxy != "" {
 		// Otherwise git keeps the tag to itself, and amp cannot tell which proxy it needs.
 		s.Env["GIT_HTTP_PROXY_AUTHMETHOD"] = "basic"

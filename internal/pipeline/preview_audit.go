@@ -35,8 +35,7 @@ func isStructural(name string) bool {
 
 // holdsNoText reports whether a note's attributes are kept under any privacy.
 func holdsNoText(r event.Record) bool {
-	return r.Kind == event.KindNote && (r.Source == event.SourceGuard ||
-		slices.Contains([]string{event.NoteConnection, event.NoteCredential, event.NoteCapability, event.NoteProxied}, r.Name))
+	return r.IsEvidence() || r.Kind == event.KindNote && r.Source == event.SourceGuard
 }
 
 func (p previewer) audit(a event.Audit) *event.Audit {

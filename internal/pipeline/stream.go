@@ -48,6 +48,8 @@ type stream struct {
 	// gatedByPID says that the guard knows the instance by its process till then.
 	unplaced   []sighting
 	gatedByPID bool
+	// trails are the runs whose evidence waits for it to have a conversation.
+	trails []*trail
 
 	timer, lifeTimer *time.Timer
 	closed           bool
@@ -87,7 +89,7 @@ func (s *stream) apply(sightings []sighting, now time.Time) {
 		if r.Kind == event.KindSession && r.Session.ID != "" && !r.Copied && s.watched() {
 			s.absorb(r.Session, now)
 		}
-		if s.isCountedElsewhere(r) {
+		if r.IsEvidence() || s.isCountedElsewhere(r) {
 			continue
 		}
 		owner := s.ownerOf(r, now)
@@ -144,6 +146,7 @@ func (s *stream) locked(step func(now time.Time)) bool {
 func (s *stream) settle(now time.Time) {
 	s.stopTimer()
 	s.adoptSession()
+	s.placeEvidence(now)
 	s.settledHeld = s.isHeld()
 	if due := s.pipeline.tracker.Settle(s.id, now); !due.IsZero() {
 		s.timer = time.AfterFunc(due.Sub(now), func() { s.locked(func(time.Time) {}) })

@@ -33,7 +33,7 @@ func commandRules() []rule {
 		for command := range strings.FieldsSeq(kind.commands) {
 			f := kind.passwordFlag
 			f.command = command
-			rules = append(rules, rule{" " + f.flag, f.find})
+			rules = append(rules, rule{" " + f.flag, "password", f.find})
 		}
 	}
 	return rules

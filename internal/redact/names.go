@@ -31,7 +31,7 @@ func nameRules() []rule {
 		{"sig signature code", queryHint},
 	} {
 		for word := range strings.FieldsSeq(kind.words) {
-			rules = append(rules, rule{word, func(s string, anchor span) span { return namedValue(s, anchor, kind.hint) }})
+			rules = append(rules, rule{word, "named_secret", func(s string, anchor span) span { return namedValue(s, anchor, kind.hint) }})
 		}
 	}
 	return rules

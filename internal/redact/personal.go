@@ -155,7 +155,8 @@ func apiKeyAt(s string, at int) span {
 	prefix := alphanumeric.sample(s, at, len("token"))
 	body := at + len(prefix) + 1
 	if prefix == "sk" && byteAt(s, body-1) == '-' {
-		return secretAt(s, at)
+		secret, _ := secretAt(s, at)
+		return secret
 	}
 	if byteAt(s, body-1) != '_' || !isOneOf(prefix, "sk", "pk", "key", "api", "token") {
 		return span{}

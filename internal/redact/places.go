@@ -5,13 +5,13 @@ import "strings"
 // placeRules find the credentials that are known by the syntax around them.
 func placeRules() []rule {
 	return []rule{
-		{"://", userInfo},
-		{"Bearer ", bearer},
-		{" -u", curlUser},
-		{"--user", curlUser},
-		{"--proxy-user", curlUser},
-		{"hooks.slack.com/services/", webhook},
-		{"discord.com/api/webhooks/", webhook},
+		{"://", "url_password", userInfo},
+		{"Bearer ", "bearer_token", bearer},
+		{" -u", "password", curlUser},
+		{"--user", "password", curlUser},
+		{"--proxy-user", "password", curlUser},
+		{"hooks.slack.com/services/", "webhook_url", webhook},
+		{"discord.com/api/webhooks/", "webhook_url", webhook},
 	}
 }
 

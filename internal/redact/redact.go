@@ -52,7 +52,7 @@ func scrub(s string, limit int) string {
 	copied := 0
 	for at := nextAnchor(s, 0, limit); at < limit; {
 		next := at + 1
-		if secret := secretAt(s, at); secret.found() {
+		if secret, _ := secretAt(s, at); secret.found() {
 			if copied == 0 {
 				out.Grow(limit)
 			}
@@ -79,7 +79,9 @@ func (s span) found() bool { return s.end > s.start }
 // stretch beyond what it returns, or one that ends before its next anchor.
 type rule struct {
 	anchor string
-	find   func(s string, anchor span) span
+	// kind is what [Kinds] calls the credential.
+	kind string
+	find func(s string, anchor span) span
 }
 
 // The index leads from three bytes of text to the rules whose anchors may
@@ -126,14 +128,14 @@ func nextAnchor(s string, from, limit int) int {
 	return limit
 }
 
-func secretAt(s string, at int) span {
+func secretAt(s string, at int) (secret span, kind string) {
 	for _, r := range groups[groupOf[gramOf(s[at:])]] {
 		if !hasPrefixFold(s[at:], r.anchor) {
 			continue
 		}
 		if secret := r.find(s, span{at, at + len(r.anchor)}); secret.found() {
-			return withPrivateKey(s, secret)
+			return withPrivateKey(s, secret), r.kind
 		}
 	}
-	return span{}
+	return span{}, ""
 }

@@ -9,34 +9,41 @@ const (
 
 // shapeRules find the credentials that can be told from their own text.
 func shapeRules() []rule {
-	rules := []rule{{"sk-", genericKey}, {"eyJ", jwt}, {blockStart, privateKey}}
+	var rules []rule
 	for _, kind := range []struct {
-		prefixes string
-		body     *class
-		shortest int
+		name, prefixes string
+		body           *class
+		shortest       int
 	}{
-		{"sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-v1-", base64URL, 8}, // Anthropic, OpenAI, OpenRouter
-		{"AIza", base64URL, 30},                                          // Google
-		{"ya29. GOCSPX-", dotted, 20},                                    // Google OAuth
-		{"gsk_ xai- pplx- csk- r8_ hf_", alphanumeric, 30},               // Groq, xAI, Perplexity, Cerebras, Replicate, Hugging Face
-		{"ghp_ gho_ ghu_ ghs_ ghr_", alphanumeric, 20},                   // GitHub
-		{"github_pat_ nvapi- dckr_pat_", base64URL, 20},                  // GitHub, NVIDIA, Docker
-		{"glpat- glrt- gldt- glptt- glcbt-", dotted, 20},                 // GitLab
-		{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", base64URL, 10},     // Slack
-		{"AKIA ASIA", upperOrDigit, 16},                                  // AWS
-		{"sk_live_ sk_test_ rk_live_ rk_test_ whsec_", alphanumeric, 16}, // Stripe
-		{"npm_ dop_v1_ shpat_ lin_api_", alphanumeric, 30},               // npm, DigitalOcean, Shopify, Linear
-		{"pypi-AgE AGE-SECRET-KEY-", base64URL, 30},                      // PyPI, age
+		{"anthropic_oauth_token", "sk-ant-oat sk-ant-ort", base64URL, 5},
+		{"anthropic_api_key", "sk-ant-", base64URL, 8},
+		{"openai_api_key", "sk-proj- sk-svcacct- sk-admin-", base64URL, 8},
+		{"openrouter_api_key", "sk-or-v1-", base64URL, 8},
+		{"google_api_key", "AIza", base64URL, 30},
+		{"google_oauth_token", "ya29. GOCSPX-", dotted, 20},
+		{"api_key", "gsk_ xai- pplx- csk- r8_ hf_", alphanumeric, 30}, // Groq, xAI, Perplexity, Cerebras, Replicate, Hugging Face
+		{"api_key", "nvapi-", base64URL, 20},                          // NVIDIA
+		{"github_token", "ghp_ gho_ ghu_ ghs_ ghr_", alphanumeric, 20},
+		{"github_token", "github_pat_", base64URL, 20},
+		{"docker_token", "dckr_pat_", base64URL, 20},
+		{"gitlab_token", "glpat- glrt- gldt- glptt- glcbt-", dotted, 20},
+		{"slack_token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", base64URL, 10},
+		{"aws_access_key", "AKIA ASIA", upperOrDigit, 16},
+		{"stripe_key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", alphanumeric, 16},
+		{"npm_token", "npm_", alphanumeric, 30},
+		{"api_key", "dop_v1_ shpat_ lin_api_", alphanumeric, 30}, // DigitalOcean, Shopify, Linear
+		{"pypi_token", "pypi-AgE", base64URL, 30},
+		{"private_key", "AGE-SECRET-KEY-", base64URL, 30},
 	} {
 		for prefix := range strings.FieldsSeq(kind.prefixes) {
-			rules = append(rules, prefixed(prefix, kind.body, kind.shortest))
+			rules = append(rules, prefixed(prefix, kind.name, kind.body, kind.shortest))
 		}
 	}
-	return rules
+	return append(rules, rule{"sk-", "api_key", genericKey}, rule{"eyJ", "jwt", jwt}, rule{blockStart, "private_key", privateKey})
 }
 
-func prefixed(prefix string, body *class, shortest int) rule {
-	return rule{prefix, func(s string, anchor span) span {
+func prefixed(prefix, kind string, body *class, shortest int) rule {
+	return rule{prefix, kind, func(s string, anchor span) span {
 		if s[anchor.start:anchor.end] != prefix || !startsWord(s, anchor.start) || len(body.sample(s, anchor.end, shortest)) < shortest {
 			return span{}
 		}

@@ -34,6 +34,12 @@ const (
 type Run struct {
 	// Tag names the run in the proxy's addresses.
 	Tag string `json:"tag"`
+	// PartOf is the tag of the command's own run, in one for a further endpoint.
+	PartOf string `json:"partOf,omitempty"`
+	// AllHosts says that amp is the command's proxy, and not only its base URL.
+	AllHosts bool `json:"allHosts,omitempty"`
+	// ForShell marks a run of amp env.
+	ForShell bool `json:"forShell,omitempty"`
 	// PID is the agent's, once it has started. It stays zero for amp env.
 	PID int `json:"pid,omitempty"`
 	// Started tells the agent from a later process with its PID.

@@ -192,6 +192,7 @@ func (h *handler) report(hook adapter.Hook) string {
 		return ""
 	case hook.Fate == adapter.SessionGoesOn:
 		s.instanceID = h.Reporter.Report(hook.Origin, s.complete(hook, time.Now())...)
+		h.witness(hook)
 		return s.instanceID
 	case hook.Fate == adapter.SessionEnds, hook.Origin.PID == 0:
 		// An end is not reported too: it can come after its instance has gone.
@@ -199,4 +200,13 @@ func (h *handler) report(hook adapter.Hook) string {
 	}
 	unknown := adapter.Descriptor{PID: hook.Origin.PID, SessionID: hook.Origin.SessionID}
 	return cmp.Or(s.instanceID, unknown.InstanceID(hook.Origin.Agent.Type))
+}
+
+// witness notes that amp's own hook is in use, since it too can steer the agent.
+func (h *handler) witness(hook adapter.Hook) {
+	if witness, ok := h.Reporter.(adapter.Witness); ok && !hook.Origin.Unverified && hook.Event != "" && hook.Origin.SessionID != "" {
+		note := event.HookNote("amp", hook.Event)
+		note.Source, note.Start = event.SourceHook, time.Now()
+		witness.Witness(adapter.Evidence{Origin: hook.Origin, Notes: []event.Record{note}})
+	}
 }

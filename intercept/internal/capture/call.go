@@ -26,6 +26,7 @@ type call struct {
 	guessed bool
 	asked   provider.Request
 	start   time.Time
+	found   findings
 
 	// decoder is nil until the response begins.
 	decoder    *provider.Decoder
@@ -54,6 +55,7 @@ func (c *call) remember(change func(*conversation)) {
 }
 
 func (c *call) reportRequest() {
+	defer c.request.Contact.carry(c)
 	if c.asked.Warmup && c.caller.Purpose == "prewarm" {
 		// A side call may leave before the first turn that causes it.
 		c.remember(func(*conversation) {})
@@ -120,6 +122,7 @@ func (c *call) reportResponse(at time.Time, cause error) {
 	if c.billed(response) {
 		response.ID = cmp.Or(response.ID, newID())
 		c.addCalls(response, outcome, at)
+		c.request.Contact.answered(response.ID)
 	}
 	c.addQuota(response.Quota, at)
 	switch {

@@ -57,6 +57,8 @@ type Request struct {
 	Tag adapter.Origin
 	// Trace is the trace that the request names, or zero. Its id may be empty.
 	Trace adapter.Origin
+	// Contact is told whose the request is, and what it holds. It may be nil.
+	Contact *Contact
 }
 
 // detached returns a copy that the sender's later changes do not reach.

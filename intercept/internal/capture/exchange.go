@@ -53,6 +53,7 @@ func (r *Recorder) Begin(req Request) *Exchange {
 	if x.earlier, ok = r.admit(x); !ok {
 		return nil
 	}
+	req.Contact.hold()
 	return x
 }
 
@@ -127,6 +128,7 @@ func (x *Exchange) end(cause error) {
 func (x *Exchange) work() {
 	r := x.recorder
 	defer r.release(x)
+	defer x.request.Contact.release()
 	defer func() {
 		x.end(errUnseen)
 		x.response.discard()
@@ -166,7 +168,9 @@ func (x *Exchange) readRequest() *call {
 			r.unreadable.Add(1)
 		}
 	}
-	return r.newCall(x.request, x.protocol, body, x.leftAt)
+	c := r.newCall(x.request, x.protocol, body, x.leftAt)
+	c.found = x.request.Contact.inspect(body)
+	return c
 }
 
 func (x *Exchange) readResponse(c *call) {

@@ -34,6 +34,7 @@ func (r *Recorder) BeginSocket(req Request, handshake http.Header) *Socket {
 	if _, ok := r.admit(s); !ok {
 		return nil
 	}
+	req.Contact.hold()
 	go s.work(handshake.Clone())
 	return s
 }
@@ -80,6 +81,7 @@ func (s *Socket) put(message piece) bool {
 
 func (s *Socket) work(handshake http.Header) {
 	defer s.recorder.release(s)
+	defer s.request.Contact.release()
 	s.readHandshake(handshake)
 	for {
 		message, cause := s.messages.next()
@@ -104,6 +106,7 @@ func (s *Socket) readHandshake(handshake http.Header) {
 func (s *Socket) beginCall(message piece) {
 	defer s.recorder.survive()
 	c := s.recorder.newCall(s.request, s.protocol, message.data, message.at)
+	c.found = s.request.Contact.inspect(message.data)
 	c.reportRequest()
 	s.current = c
 }
