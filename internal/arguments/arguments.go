@@ -58,6 +58,9 @@ func decodeExactly(text []byte, into any) error {
 // fault, and writes a number as 500/1 and its bound as 200.000000.
 func plainly(err error) string {
 	text := err.Error()
+	if _, alternatives, ok := strings.Cut(text, "]:\n"); ok { // Each has a line that says why it does not fit.
+		text = strings.ReplaceAll(alternatives, "\n", "; ")
+	}
 	for {
 		step, rest, _ := strings.Cut(text, ": ")
 		if !strings.HasPrefix(step, "validating ") || !strings.HasPrefix(rest, "validating ") {

@@ -109,7 +109,7 @@ func (t *teller) frame(all []placed) []placed {
 func (t *teller) bracket(kind string, from event.Record, at time.Time, payload fields) placed {
 	return placed{at: at, Event: Event{
 		ID: t.id(kind), Time: Time{at.Truncate(time.Millisecond)}, Kind: kind, Actor: Actor{Type: "system"},
-		Scope: Scope{AgentID: mainAgent}, Payload: Payload(payload), Derived: true, Visibility: "review", Basis: basisOf(from),
+		Scope: Scope{AgentID: MainAgent}, Payload: Payload(payload), Derived: true, Visibility: "review", Basis: basisOf(from),
 	}}
 }
 

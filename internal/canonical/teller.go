@@ -12,8 +12,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/responseid"
 )
 
-// mainAgent is the agent id of a session's own agent.
-const mainAgent = "main"
+// MainAgent is the agent id of a session's own agent.
+const MainAgent = "main"
 
 // A derived event has this many characters of each text.
 const (
@@ -175,10 +175,10 @@ func (t *teller) add(r event.Record, kind, actor string, payload fields) *Event 
 	role := strings.Replace(kind, kindFileOp, kindToolCall, 1)
 	e := Event{
 		ID: t.id(string(r.Kind), key, role, actor), Time: Time{r.Start.Truncate(time.Millisecond)}, Kind: kind, Actor: Actor{Type: actor},
-		Scope: Scope{AgentID: mainAgent}, Payload: Payload(payload), Derived: true, Visibility: "review", Basis: basisOf(r),
+		Scope: Scope{AgentID: MainAgent}, Payload: Payload(payload), Derived: true, Visibility: "review", Basis: basisOf(r),
 	}
 	if sub := t.subagents[r.Subagent]; sub != nil {
-		e.Scope = Scope{AgentID: r.Subagent, ParentAgentID: cmp.Or(sub.info.ParentSubagent, mainAgent), DelegationID: sub.delegation}
+		e.Scope = Scope{AgentID: r.Subagent, ParentAgentID: cmp.Or(sub.info.ParentSubagent, MainAgent), DelegationID: sub.delegation}
 	}
 	t.events = append(t.events, placed{e, r.Start})
 	return &t.events[len(t.events)-1].Event

@@ -117,6 +117,8 @@ type Writer struct {
 	Tenant string
 	// Verified is false for a report that came with no key.
 	Verified bool
+	// HaltsOnLoop is the tenant's own setting, which each of its reports tells the guard.
+	HaltsOnLoop bool
 }
 
 // mayWrite keeps a tenant to its own sessions, and a report with no key to the owner's recorded ones.
@@ -160,5 +162,5 @@ func (b *Book) ingest(ctx context.Context, from Writer, session event.Session, e
 	if session.Agent == event.Recorded {
 		origin.Agent.Name = "Recorded session"
 	}
-	return b.options.Ingest(ctx, pipeline.Submission{From: origin, Records: canonical.ToRecords(events)})
+	return b.options.Ingest(ctx, pipeline.Submission{From: origin, Records: canonical.ToRecords(events), HaltsOnLoop: from.HaltsOnLoop})
 }

@@ -42,7 +42,7 @@ func (p *progress) note(e canonical.Event) {
 		if p.intents == nil {
 			p.intents = map[string]string{}
 		}
-		p.intents[e.Scope.AgentID], p.latestIntent = e.Scope.IntentID, e.Scope.IntentID
+		p.intents[cmp.Or(e.Scope.AgentID, canonical.MainAgent)], p.latestIntent = e.Scope.IntentID, e.Scope.IntentID
 	}
 }
 
@@ -197,7 +197,7 @@ func (c *call) load(ctx context.Context) (canonical.Log, error) {
 // intent is the agent's own active one, or else the one that it works under.
 func (c *call) intent() string {
 	p := c.progress
-	return cmp.Or(p.intents[c.by.AgentID], p.intents[c.by.ParentAgentID], p.intents[""], p.latestIntent)
+	return cmp.Or(p.intents[c.by.AgentID], p.intents[c.by.ParentAgentID], p.intents[canonical.MainAgent], p.latestIntent)
 }
 
 // add makes the session's next event. An empty visibility is the kind's own.

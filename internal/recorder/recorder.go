@@ -76,7 +76,7 @@ func (a Auto) payload(daemon Auto) event.Attributes {
 // A Client is who makes a call.
 type Client struct {
 	logbook.Writer
-	// Name is the client's own word, and counts only among those of one Writer.
+	// Name is the client's own word, and counts only among those with the same key.
 	// A client with none has no active session, and names one in each call.
 	Name string
 	Auto Auto

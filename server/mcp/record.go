@@ -28,8 +28,8 @@ func recordTools() (tools []tool) {
 // recordTool answers in compact JSON, since an agent calls it at every step.
 func recordTool(g group, t recorder.Tool) tool {
 	run := func(ctx context.Context, c call, arguments json.RawMessage) (string, error) {
-		client := recorder.Client{Writer: logbook.Writer{Tenant: c.Tenant, Verified: c.Verified}, Name: c.client, Auto: c.auto}
-		result, err := c.amp.Recorder.Use(ctx, t, client, arguments)
+		writer := logbook.Writer{Tenant: c.Tenant, Verified: c.Verified, HaltsOnLoop: c.HaltsOnLoop}
+		result, err := c.amp.Recorder.Use(ctx, t, recorder.Client{Writer: writer, Name: c.client, Auto: c.auto}, arguments)
 		if err != nil {
 			return "", fmt.Errorf("Error: %w", err) //nolint:staticcheck // Clients of the audit API look for the word.
 		}

@@ -189,6 +189,8 @@ func TestRecordingGoesOnAfterARestartWithEachAgentsIntent(t *testing.T) {
 		log := d.log(begun.Get("session_id").Str)
 		picks(t, log, "events.#.scope.intent_id", fmt.Sprintf("[%s,%s,%[1]s,%[2]s,%[2]s,%[1]s]", begun.Get("intent_id").Raw, own.Get("intent_id").Raw))
 		picks(t, log, "events.2.[actor.id,scope.agent_id,scope.parent_agent_id,scope.delegation_id,payload.agent_id]", `["scout","scout","main","d1"]`)
+		_, graph := d.request(http.MethodGet, "/api/sessions/"+begun.Get("session_id").Str+"/subagent-graph", d.token, "")
+		picks(t, gjson.Parse(graph), "nodes.#.[agent_id,parent_agent_id]", `[["main"],["scout","main"],["aide","scout"],["new","main"]]`)
 
 		heir := d.connect(d.token, "?client=heir")
 		heir.records("gateway_begin_run", `{"goal": "g", "session_id": `+begun.Get("session_id").Raw+`}`)
@@ -275,6 +277,16 @@ func TestSkillsExamplesAreAllTaken(t *testing.T) {
 	for _, example := range examples {
 		picks(t, a.records("gateway_act", example), "ignored", "")
 	}
+}
+
+func TestRecordedLoopHaltsNothingThatCannotBeTold(t *testing.T) {
+	d := startDaemon(t)
+	a := d.connect(d.project("app", "halt"), "?client=a")
+	for range 10 {
+		a.records("gateway_act", `{"op": "execution", "action": "make", "target": "all", "details": {"failed": true}}`)
+	}
+	picks(t, a.records("gateway_end_run", `{"outcome": "completed"}`), "normalized_snapshot.kinds.tool_call", "10")
+	a.awaitInstances(object{"state": "completed"}, 1)
 }
 
 func TestPrunedSessionIsNotContinuedAfterARestart(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -66,8 +67,12 @@ func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 		return
 	}
 	r.Body = io.NopCloser(bytes.NewReader(message))
-	if gjson.GetBytes(message, "method").Str == "initialize" {
+	switch gjson.GetBytes(message, "method").Str {
+	case "initialize":
 		w.Header().Set(sessionHeader, rand.Text())
+	case "tools/call": // To offer a tool costs more than most calls do.
+		name := gjson.GetBytes(message, "params.name").Str
+		tools = slices.DeleteFunc(tools, func(t tool) bool { return t.name != name })
 	}
 
 	// The request's own context ends a query whose client has gone.

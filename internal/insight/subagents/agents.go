@@ -3,6 +3,7 @@ package subagents
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/insight/breakdown"
@@ -37,11 +38,14 @@ type team struct {
 	// holders has the first agent to name each delegation.
 	holders map[string]*agent
 	spent   Spending
+	// mainIsNamed says that an agent calls its parent [canonical.MainAgent], which then made the events that name none.
+	mainIsNamed bool
 }
 
 // gather gives each event to its agent, and notes the handoffs that events state.
 func gather(log canonical.Log) *team {
 	t := &team{byID: map[string]*agent{}, byEnds: map[[2]*agent]*handoff{}, holders: map[string]*agent{}}
+	t.mainIsNamed = slices.ContainsFunc(log.Events, func(e canonical.Event) bool { return e.Scope.ParentAgentID == canonical.MainAgent })
 	intents := map[string]*canonical.Intent{}
 	for _, intent := range canonical.ByIntent(log) {
 		for _, e := range intent.Events {
@@ -67,6 +71,9 @@ func (t *team) agentOf(e canonical.Event, intent *canonical.Intent) *agent {
 	id := cmp.Or(e.Scope.AgentID, e.Payload.Text("agent_id"))
 	if id == "" && e.Actor.Type == "agent" {
 		id = e.Actor.ID
+	}
+	if id == "" && t.mainIsNamed {
+		id = canonical.MainAgent
 	}
 	if id != "" {
 		return t.named(id, e.Seq)
