@@ -90,6 +90,7 @@ components:
         bytes_out: {type: integer}
         bytes_in: {type: integer}
         paths: {type: array, maxItems: 32, items: {type: string}}
+        asked_for: {type: array, maxItems: 32, items: {type: string}, description: The hosts that proxy.upstreams replaced with this one.}
         points: {type: integer}
     TrustFinding:
       type: object

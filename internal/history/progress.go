@@ -50,7 +50,7 @@ type progress struct {
 }
 
 func (p *progress) advance(r event.Record, reportedAt time.Time) {
-	if r.Kind == event.KindSession || r.Source == event.SourceGuard || r.IsForensic() {
+	if r.Kind == event.KindSession || r.Source == event.SourceGuard || r.IsForensic() || r.IsEvidence() {
 		return
 	}
 	at := millis(r.Time())

@@ -91,10 +91,11 @@ func (s *session) count(r event.Record, sign int64) {
 	}
 }
 
-// A session's span leaves out its facts, which a program may restate long after, and its
-// attachments. A recorded start is the one fact that has a time of its own.
+// A session's span leaves out its facts, which a program may restate long after, its attachments,
+// and the traffic of an agent at rest. A recorded start is the one fact that has a time of its own.
 const sessionTimes = `SELECT at FROM records WHERE session = sessions.id AND at > 0 AND hidden = 0
-	AND (kind <> 'session' OR label LIKE '` + event.AuditNote + `%') AND label NOT LIKE '` + event.ForensicNote + `%'`
+	AND (kind <> 'session' OR label LIKE '` + event.AuditNote + `%') AND label NOT LIKE '` + event.ForensicNote + `%'
+	AND (kind <> 'note' OR label NOT IN ('` + event.NoteConnection + `', '` + event.NoteCredential + `', '` + event.NoteCapability + `', '` + event.NoteProxied + `'))`
 
 const updateSession = `UPDATE sessions SET activity = ?, prompts = ?, tool_calls = ?, tool_errors = ?, filed = ?, pruned_before = ?,
 	loops = ?, outcome = ?, outcome_at = ?, prompted_at = ?, reached_at = ?, touched_at = ?, proxied_at = ?, tool_spans = ?,

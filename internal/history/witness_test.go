@@ -52,3 +52,16 @@ func TestSpansAndTheProxyCountEachCallOnceInAnyOrder(t *testing.T) {
 		same(t, "tool calls", sessionsOf(t, s, SessionQuery{})[0].ToolCalls, 1)
 	}
 }
+
+func TestEvidenceListsNoSessionAndMovesNoTime(t *testing.T) {
+	note := func(session string, at time.Time) event.Record {
+		return altered(recordOf(event.KindNote, session, at.String(), at), func(r *event.Record) { r.Name = event.NoteConnection })
+	}
+	call := callOf("s", "1", noon, 1)
+	want := sessionsOf(t, storeWith(t, call), SessionQuery{})[0]
+	got := sessionsOf(t, storeWith(t, call, note("s", noon.Add(-time.Hour)), note("s", time.Now()), note("unused", noon)), SessionQuery{})
+	same(t, "sessions", len(got), 1)
+	same(t, "start", got[0].StartedAt, want.StartedAt)
+	same(t, "end", got[0].EndedAt, want.EndedAt)
+	same(t, "status", got[0].Status, want.Status)
+}

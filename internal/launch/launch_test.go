@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"encoding/pem"
 	"maps"
@@ -216,6 +217,16 @@ func TestCompanyProxyAndRootsAreKept(t *testing.T) {
 	extra := block("CERTIFICATE", "company") + block("CERTIFICATE", "ours")
 	if w.read(w.delivered(setup)["NODE_EXTRA_CA_CERTS"]) != extra || w.read(w.delivered(setup)["SSL_CERT_FILE"]) != string(systemRoots())+extra {
 		t.Error("the files of roots are not the system's, the user's and ours")
+	}
+}
+
+func TestPlainHTTPGoesThroughAmpUnlessACompanyProxyHasASay(t *testing.T) {
+	for _, name := range []string{"", "HTTPS_PROXY", "http_proxy"} {
+		w := newWorld(t, nil)
+		setup, run := w.setUp(Auto, Env{cmp.Or(name, "OTHER"): "http://company.test"}, "python")
+		if got := setup.Env["http_proxy"]; isTagged(got) != (name == "") || !run.AllHosts {
+			t.Errorf("with %q set, http_proxy = %q in %+v", name, got, run)
+		}
 	}
 }
 

@@ -30,6 +30,9 @@ func (a *analysis) addRow(f fact, to address, one Row) {
 	}
 	r.facts = append(r.facts, f)
 	r.DataClasses = union(r.DataClasses, one.DataClasses...)
+	if host := f.text("asked_for"); host != "" {
+		r.AskedFor = sorted(union(r.AskedFor, cut(host, maxExcerpt)))
+	}
 	r.UserVisible = r.UserVisible && one.UserVisible
 	r.Requests += one.Requests
 	r.BytesOut, r.BytesIn = add(r.BytesOut, one.BytesOut), add(r.BytesIn, one.BytesIn)
@@ -94,7 +97,7 @@ func classifyTraffic(f fact, to address, one *Row) {
 	}
 	// A provider's host also serves its telemetry and settings.
 	if one.Type = stated; stated == unknown || stated == modelAPI {
-		one.Type = typeByAddress(to.host, to.path)
+		one.Type = typeByAddress(cmp.Or(f.text("asked_for"), to.host), to.path)
 	}
 	if one.Type == unknown && ofProvider {
 		one.Type = modelAPI

@@ -98,6 +98,8 @@ type Row struct {
 	BytesOut int64    `json:"bytes_out"`
 	BytesIn  int64    `json:"bytes_in"`
 	Paths    []string `json:"paths,omitempty"`
+	// AskedFor lists the hosts that the agent meant, where proxy.upstreams put Endpoint in their place.
+	AskedFor []string `json:"asked_for,omitempty"`
 	Points   int      `json:"points"`
 	Evidence
 }
