@@ -37,7 +37,7 @@ type LogQuery struct {
 }
 
 const (
-	shownSQL    = "FROM records WHERE session = s.id AND hidden = 0 AND kind <> 'session'"
+	shownSQL    = "FROM records WHERE session = s.id AND hidden = 0 AND label <> '" + event.AuditPart + "' AND (kind <> 'session' OR label LIKE '" + event.AuditNote + "%')"
 	recordedSQL = "s.agent = '" + event.Recorded + "'"
 	// A recorded session is a log from its first event, whatever that is.
 	loggedSQL  = "(" + listedSQL + " OR " + recordedSQL + " AND s.ended_at > 0)"
