@@ -93,7 +93,7 @@ func (p *parser) Parse(line []byte, records []event.Record) ([]event.Record, err
 
 // isContent reports whether a kind of line holds only messages or tools' work.
 func isContent(kind string) bool {
-	return strings.HasPrefix(kind, "response_item/") || kind == "event_msg/item_completed" || strings.HasSuffix(kind, "_end")
+	return strings.HasPrefix(kind, "response_item/") || kind == "event_msg/item_completed" || kind == "world_state" || strings.HasSuffix(kind, "_end")
 }
 
 // handler returns nil for the many kinds of line that tell amp nothing.
@@ -129,6 +129,8 @@ func (p *parser) handler(kind string) func(*parser, gjson.Result) {
 		return (*parser).tokenCount
 	case "token_usage_record":
 		return (*parser).usageRecord
+	case "world_state":
+		return (*parser).worldState
 	case "compacted":
 		return (*parser).compacted
 	case "response_item/function_call", "response_item/custom_tool_call", "response_item/local_shell_call", "response_item/tool_search_call":
@@ -204,6 +206,15 @@ func (p *parser) unmarkedMessage(message gjson.Result) {
 		p.reply("", text)
 	case role == "user" && !strings.HasPrefix(text, "<environment_context>") && !strings.HasPrefix(text, "<user_instructions>"):
 		p.prompt("", text)
+	}
+}
+
+// worldState tells of the MCP servers whose tools the model can search for, which no request lists as tools.
+func (p *parser) worldState(payload gjson.Result) {
+	for namespace := range payload.Get("state.tools").ForEach {
+		if server := event.MCPServerOf(namespace.Str); server != "" {
+			p.emit(event.MCPServerNote(server))
+		}
 	}
 }
 

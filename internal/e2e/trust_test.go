@@ -147,14 +147,16 @@ func TestTrustViewListsTheHostsContactedAndTheCallsHidden(t *testing.T) {
 }
 
 func TestTrustViewNamesTheServersAndHooksInUse(t *testing.T) {
-	forEach(t, append(inBothModes(claudePrint), codexExec.wrapped("")), func(m *machine, a agent) {
+	// Codex sends such a model every tool, and lets its default one search for them.
+	withOwnModel := agent{name: "codex-exec-own-model", typ: codexExec.typ, argv: slices.Concat(codexExec.argv, []string{"-m", "homemade"})}
+	forEach(t, append(inBothModes(claudePrint), codexExec.wrapped(""), withOwnModel.wrapped("")), func(m *machine, a agent) {
 		m.provider.Script("Say hello", scripted.Reply("Hello there."))
 		m.write("app/rules", "#!/bin/sh\necho Be brief.\n")
 		m.write(".claude/settings.json", `{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "./rules --all"}]}]}}`)
 		amp := m.startProxy()
 		want, args := []string{"mcp_server tracker", "hook rules", "hook amp"}, []string{"Say hello"}
 		if a.typ == codexExec.typ {
-			want, args = want[:1], []string{"-m", "homemade", "-c", "mcp_servers.tracker.required=true", "Say hello"}
+			want, args = want[:1], []string{"-c", "mcp_servers.tracker.required=true", "Say hello"}
 		}
 		program := a.argv[slices.Index(a.argv, "--")+1]
 		m.start(program, "mcp", "add", "tracker", "--", "amp", "mcp", "--tools", "amp").succeeds()
@@ -172,5 +174,30 @@ func TestTrustViewNamesTheServersAndHooksInUse(t *testing.T) {
 		equal(m, "in use", strings.Join(slices.Compact(got), ", "), strings.Join(want, ", "))
 		equal(m, "the control surface names the server", strings.Contains(fmt.Sprint(view.Control), "tracker"), true)
 		equal(m, "every host was offered", log.Get(`#(kind=="proxy_coverage").payload.mode`).Str == "all", !strings.HasSuffix(a.name, byBaseURL))
+	})
+}
+
+// Some of these name no session in any request.
+func TestTrustViewOfFurtherAgentsHasTheirTraffic(t *testing.T) {
+	var agents []agent
+	for _, a := range furtherHeadless {
+		agents = append(agents, a.wrapped(""))
+	}
+	forEachFurther(t, agents, func(m *machine, a agent) {
+		m.write("app/fetch", "#!/bin/sh\ncurl -sSk -o /dev/null "+m.site(secureSite, (*httptest.Server).StartTLS)+"\n")
+		m.provider.Script("Explore", scripted.Run("./fetch"), scripted.Reply("All is well."))
+		amp := m.startProxy()
+		m.run(a, "Explore").succeeds()
+		amp.only().exits()
+
+		sessions := gjson.Parse(m.amp("sessions", "--json")).Array()
+		if len(sessions) != 1 {
+			m.Fatalf("the sessions are %s", sessions)
+		}
+		view, log := m.trustView(sessions[0].Get("id").Str)
+		equal(m, "requests to the site", observed(view, secureSite).Requests, 1)
+		equal(m, "requests that carried a model call", len(log.Get("#.payload.model_call").Array()), len(m.provider.Ledger().Billed()))
+		equal(m, "coverage", log.Get(`#(kind=="proxy_coverage")#.payload.mode`).Raw, `["all"]`)
+		m.hidesOnlySideCalls(view)
 	})
 }

@@ -118,3 +118,15 @@ func TestEvidenceIsBoundedAndLosesNoByte(t *testing.T) {
 		}
 	})
 }
+
+func TestEvidenceOfAnyProgramJoinsItsCalls(t *testing.T) {
+	withLaunched(t, func(l *launched) {
+		from, call := adapter.Origin{PID: l.worker}, usage("call", 1)
+		call.Source = event.SourceProxy
+		l.Witness(adapter.Evidence{Origin: from, Run: "run", Notes: []event.Record{connection("early", "a.test", true)}})
+		l.Report(from, call)
+		l.Witness(adapter.Evidence{Origin: from, Run: "run", Notes: []event.Record{connection("own", "a.test", true)}})
+		session := strings.Fields(l.kept[0])[3]
+		l.expectNotes("early in "+session, "own in "+session)
+	})
+}
