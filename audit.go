@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"time"
 
+	"github.com/agent-monitor-proxy/amp/internal/ingest"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
 	"github.com/agent-monitor-proxy/amp/server"
 	"github.com/agent-monitor-proxy/amp/server/audit"
@@ -17,11 +19,20 @@ func (m *Monitor) newLogbook() *logbook.Book {
 	return logbook.New(logbook.Options{Keeper: m.keeper, Ingest: m.pipeline.Ingest, Instance: m.pipeline.Instance, Dir: m.cfg.Audit.SessionsDir})
 }
 
+func (m *Monitor) newIngester() *ingest.Ingester {
+	return ingest.New(ingest.Options{
+		Book: m.logbook, Adapters: m.adapters, Ingest: m.pipeline.Ingest, StoreTranscript: m.pipeline.StoreTranscript,
+		Privacy: m.cfg.Privacy.Store, OpenReads: m.cfg.Server.Auth == "none",
+		MinConfidence: m.cfg.Audit.FingerprintMinConfidence, Window: time.Duration(m.cfg.Audit.FingerprintMaxWindowHours * float64(time.Hour)),
+	})
+}
+
 func (m *Monitor) auditRoutes() []server.Route {
 	return audit.Routes(audit.Options{
 		Book:     m.logbook,
 		Exposed:  m.exposed,
 		Recorder: m.recorder,
+		Ingester: m.newIngester(),
 	})
 }
 

@@ -119,6 +119,7 @@ func rootCommand(app *app) *cobra.Command {
 		showCommand(app),
 		searchCommand(app),
 		exportCommand(app),
+		ingestCommand(app),
 		pruneCommand(app),
 		pricesCommand(app),
 		projectsCommand(app),

@@ -36,6 +36,7 @@ func Routes(opts Options) []server.Route {
 	routes := slices.Concat(
 		a.sessionRoutes(),
 		a.gatewayRoutes(),
+		a.ingestRoutes(),
 		a.analysisRoutes(),
 		a.followUpRoutes(),
 		a.trustRoutes(),
@@ -55,7 +56,7 @@ func read(path string, respond func(*http.Request) (any, error)) server.Route {
 // writerOf is who made a request.
 func writerOf(r *http.Request) logbook.Writer {
 	caller := server.CallerOf(r.Context())
-	return logbook.Writer{Tenant: caller.Tenant, Verified: caller.Verified}
+	return logbook.Writer{Tenant: caller.Tenant, Verified: caller.Verified, HaltsOnLoop: caller.HaltsOnLoop}
 }
 
 // find returns the caller's session that the path's {key} names.
