@@ -52,7 +52,7 @@ func exportCommand(app *app) *cobra.Command {
 				return app.exportLog(ctx, h, limits.session, *out)
 			}
 			if *latest {
-				session, err := latestSession(ctx, h)
+				session, err := app.latestSession(ctx, h)
 				if err != nil {
 					return err
 				}
@@ -64,12 +64,14 @@ func exportCommand(app *app) *cobra.Command {
 	return cmd
 }
 
-func latestSession(ctx context.Context, h *client.History) (logbook.Summary, error) {
+func (a *app) latestSession(ctx context.Context, h *client.History) (logbook.Summary, error) {
 	var page logbook.Page
 	if err := h.Call(ctx, http.MethodGet, "/api/sessions?limit=1", nil, &page); err != nil {
 		return logbook.Summary{}, err
 	}
 	if len(page.Sessions) == 0 {
+		cfg, _ := a.clientConfig() // History was opened with it.
+		a.warnOfGaps(ctx, h, cfg)
 		return logbook.Summary{}, errors.New("history has no session to export: `amp doctor` tells where amp looks for agents' files")
 	}
 	return page.Sessions[0], nil
@@ -79,7 +81,7 @@ func latestSession(ctx context.Context, h *client.History) (logbook.Summary, err
 func (a *app) exportLog(ctx context.Context, h *client.History, id, out string) (err error) {
 	if id == "" {
 		var latest logbook.Summary
-		latest, err = latestSession(ctx, h)
+		latest, err = a.latestSession(ctx, h)
 		id = latest.Key
 	} else {
 		id, err = sessionID(ctx, h, id)

@@ -95,7 +95,8 @@ func (t *teller) frame(all []placed) []placed {
 	}
 	if end := t.end; end != nil && !hasKinds[kindEnd] {
 		payload := fields{"outcome": wordFor(end.Outcome)}.with("summary", excerpt(end.Text, textRunes))
-		all = slices.Insert(all, last+1, t.bracket(kindEnd, *end, all[last].at, payload))
+		at := slices.MaxFunc([]time.Time{all[last].at, end.Time()}, time.Time.Compare)
+		all = slices.Insert(all, last+1, t.bracket(kindEnd, *end, at, payload))
 	}
 	if !hasKinds[kindStart] {
 		first := all[max(0, slices.IndexFunc(all, func(p placed) bool { return p.Basis != Forensic }))]

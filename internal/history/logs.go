@@ -19,7 +19,7 @@ type Log struct {
 	// Events is exact for a recorded session. For any other it counts the prompts,
 	// replies, calls and results, which are known without reading a record.
 	Events int64
-	// Outline is its first and last records, its first prompt and its last turn's end, in order.
+	// Outline is its first and last records and prompts, and its last turn's end, in order.
 	Outline []event.Record
 	// Shared says that the caller can see another session with the same id.
 	Shared bool
@@ -45,6 +45,7 @@ const (
 	outlineSQL = `
 		(SELECT id ` + shownSQL + ` ORDER BY at, id LIMIT 1),
 		CASE WHEN s.prompts > 0 THEN (SELECT id ` + shownSQL + ` AND kind = 'prompt' ORDER BY at, id LIMIT 1) END,
+		CASE WHEN s.prompts > 1 THEN (SELECT id ` + shownSQL + ` AND kind = 'prompt' AND at <= s.prompted_at ORDER BY at DESC, id DESC LIMIT 1) END,
 		CASE WHEN s.outcome <> '' THEN (SELECT id ` + shownSQL + ` AND kind = 'turn_end' AND at <= s.outcome_at ORDER BY at DESC, id DESC LIMIT 1) END,
 		(SELECT id ` + shownSQL + ` ORDER BY at DESC, id DESC LIMIT 1)`
 )

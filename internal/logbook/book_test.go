@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
@@ -16,7 +17,13 @@ func TestSummariesAgreeWithTheirLogsAndTheirKeysFindThem(t *testing.T) {
 		r.add(id, story(id)[:events]...)
 	}
 	r.watch(event.Session{Agent: "some-agent", ID: "twin"})
-	r.same("sessions", len(r.list()), 9)
+	resumed := event.Session{Agent: "some-agent", ID: "resumed"}
+	r.watch(resumed)
+	r.check(r.options.Keeper.Write(t.Context(), []event.Record{
+		{Kind: event.KindPrompt, ID: "p2", Session: resumed, Start: began.Add(time.Minute), Text: "go on"},
+		{Kind: event.KindReply, ID: "r2", Session: resumed, Start: began.Add(time.Hour), Text: "working"},
+	}))
+	r.same("sessions", len(r.list()), 10)
 	for _, s := range r.list() {
 		log := r.log(s.Key)
 		r.same(s.Key, []any{s.SessionID, s.Goal, s.StartedAt, s.EndedAt, s.Outcome}, []any{log.SessionID, log.Goal, log.StartedAt, log.EndedAt, canonical.Snapshot(log).Outcome})

@@ -40,7 +40,7 @@ type Page struct {
 }
 
 // List returns a tenant's sessions, or all for the owner, the last changed first.
-// It reads four records of each at most.
+// It reads five records of each at most.
 func (b *Book) List(ctx context.Context, tenant string, limit int, cursor string) (Page, error) {
 	store, err := b.Current(ctx)
 	if err != nil {
