@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
 	"time"
 
@@ -30,6 +31,9 @@ const MaxItems = 100_000
 
 // headLines is how many lines tell whether a log is JSON.
 const headLines = 12
+
+// colourCode is in text that was captured from a terminal.
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 type format struct {
 	name string
@@ -108,6 +112,10 @@ func Clean(content string) string {
 
 // Read reads [Clean] content in the named format, or in the one that it seems to have if the name is empty.
 func Read(name, content string) (Log, error) {
+	if strings.HasPrefix(head(content, 1), "[") && json.Valid([]byte(content)) {
+		return Log{}, errors.New("the log is a JSON array: write one object on each line, as `jq -c '.[]'` does")
+	}
+	content = colourCode.ReplaceAllLiteralString(content, "")
 	for _, f := range formats() {
 		if f.name != name && (name != "" || !f.recognizes(content)) {
 			continue
