@@ -57,7 +57,7 @@ func (in *Ingester) Import(ctx context.Context, from logbook.Writer, files []Fil
 	defer in.mu.Unlock()
 	events := result.read(files)
 	if len(events) == 0 {
-		return result, ErrNoValidFile
+		return result, fmt.Errorf("%w (%s: %s)", ErrNoValidFile, result.RejectedFiles[0].Name, result.RejectedFiles[0].Error)
 	}
 	name, err := in.store(ctx, from, events, &result)
 	if err != nil {

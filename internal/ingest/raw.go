@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/history"
@@ -66,8 +68,12 @@ type Result struct {
 	rawlog.BadLines
 }
 
-// IsCanonical reports whether content is mostly canonical events.
+// IsCanonical reports whether content begins as a canonical event does, even a faulty one, or is mostly such events.
 func IsCanonical(content string) bool {
+	content = rawlog.Clean(content)
+	if first, _, _ := strings.Cut(strings.TrimSpace(content), "\n"); strings.HasPrefix(first, "{") && gjson.Get(first, "[session_id,kind,ts]|#").Int() == 3 {
+		return true
+	}
 	events, bad, _ := canonical.Parse([]byte(content)) // With an error there are no events.
 	return len(events) > len(bad)
 }
