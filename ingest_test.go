@@ -60,7 +60,7 @@ func stampAfter(d time.Duration) string { return ingestEpoch.Add(d).Format(time.
 // recordedLog is ten minutes of a session, with one call to run the tests.
 func recordedLog(id, prompt string) (lines string) {
 	for i, told := range []struct {
-		minute        time.Duration
+		minute        int
 		kind, payload string
 	}{
 		{0, "session_start", fmt.Sprintf(`{"goal":"g","user_prompt":%q}`, prompt)},
@@ -69,7 +69,7 @@ func recordedLog(id, prompt string) (lines string) {
 		{10, "session_end", `{"outcome":"completed"}`},
 	} {
 		lines += fmt.Sprintf(`{"id":"e%d","session_id":%q,"seq":%[1]d,"ts":%[3]q,"kind":%q,"actor":{"type":"agent"},"payload":%s}`+"\n",
-			i+1, id, stampAfter(told.minute*time.Minute), told.kind, told.payload)
+			i+1, id, stampAfter(time.Duration(told.minute)*time.Minute), told.kind, told.payload)
 	}
 	return lines
 }
@@ -80,9 +80,9 @@ func loopingLog(id, prompt string, begins time.Duration) string {
 		return fmt.Sprintf(`{"type":%q,"timestamp":%q,"payload":%s}`+"\n", kind, stampAfter(begins+at), payload)
 	}
 	log := line(0, "session_meta", fmt.Sprintf(`{"id":%q}`, id)) + line(0, "event_msg", fmt.Sprintf(`{"type":"user_message","message":%q}`, prompt))
-	for i := range time.Duration(3) {
-		log += line(time.Minute+i*time.Second, "response_item", `{"type":"function_call","name":"shell","arguments":"go  TEST"}`)
-		log += line(time.Minute+i*time.Second, "event_msg", `{"type":"token_count","info":{"last_token_usage":{"input_tokens":10}}}`)
+	for i := range 3 {
+		log += line(time.Duration(60+i)*time.Second, "response_item", `{"type":"function_call","name":"shell","arguments":"go  TEST"}`)
+		log += line(time.Duration(60+i)*time.Second, "event_msg", `{"type":"token_count","info":{"last_token_usage":{"input_tokens":10}}}`)
 	}
 	return log
 }
