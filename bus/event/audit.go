@@ -3,6 +3,7 @@ package event
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -20,6 +21,18 @@ const (
 	// usage of an activity. It has no Audit, and is no event.
 	AuditPart = "audit_part"
 )
+
+// DerivedMark follows the session's id in the id of an event that amp derived from a record.
+const DerivedMark = ":0:"
+
+// CopyOf names the model call that r repeats, if r came in amp's export of another session.
+func (r Record) CopyOf() (session, call string, ok bool) {
+	if r.Kind != KindModelCall || r.Name != AuditPart || r.Parent == "" || r.Session.Agent != Recorded {
+		return "", "", false
+	}
+	end := strings.LastIndex(r.ID, DerivedMark)
+	return r.ID[:max(0, end)], r.Parent, end > 0
+}
 
 // Audit is how an audit log told of a record. The record's own fields have all
 // that amp understands of it, and this the rest, so that it can be given back as it came.

@@ -3,6 +3,7 @@ package canonical
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
@@ -40,7 +41,10 @@ func ToRecords(events []Event) []event.Record {
 		records = append(records, r)
 
 		base.Name = event.AuditPart
-		if _, used := e.Usage(); used && r.Kind != event.KindModelCall && e.Basis != Forensic && e.Payload[CountedIn] == nil {
+		if e.isModelCall() && e.copiedCall() != "" && e.Basis != Forensic {
+			base.Kind, base.Call, base.Parent = event.KindModelCall, e.modelCall(), e.copiedCall()
+			records = append(records, base)
+		} else if _, used := e.Usage(); used && r.Kind != event.KindModelCall && e.Basis != Forensic && e.Payload[CountedIn] == nil {
 			base.Kind, base.Call = event.KindModelCall, e.modelCall()
 			records = append(records, base)
 		} else if r.Kind == event.KindSession && !prompted && !e.Derived {
@@ -75,7 +79,7 @@ func (e Event) record(r event.Record) event.Record {
 		}
 		target := e.Payload.Text("target")
 		r.Tool = &event.ToolUse{Input: cmp.Or(target, e.Payload.Text("details")), Summary: cmp.Or(e.detail("summary").Str, target)}
-	case e.isModelCall():
+	case e.isModelCall() && e.copiedCall() == "":
 		r.Kind, r.Call = event.KindModelCall, e.modelCall()
 	default:
 		r.Kind, r.Name = event.KindNote, event.AuditNote+e.Kind
@@ -91,6 +95,15 @@ func (e Event) isModelCall() bool {
 	}
 	_, used := e.Usage()
 	return used || e.member("usage_unknown").Bool() && !e.member("superseded").Bool()
+}
+
+// copiedCall returns the id of the model call that an amp derived e from. Such a
+// call is stored apart from its event, which stays when the original comes to count instead.
+func (e Event) copiedCall() string {
+	if !e.Derived || !strings.Contains(e.ID, event.DerivedMark) {
+		return ""
+	}
+	return e.member("response_id").Str
 }
 
 func (e Event) modelCall() *event.ModelCall {

@@ -187,7 +187,7 @@ func (t *teller) add(r event.Record, kind, actor string, payload fields) *Event 
 // id returns an id that no other event of the log has.
 func (t *teller) id(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	id := fmt.Sprintf("%s:0:%x", t.prefix, sum[:8])
+	id := fmt.Sprintf("%s%s%x", t.prefix, event.DerivedMark, sum[:8])
 	if t.ids[id] {
 		id = fmt.Sprintf("%s-%d", id, len(t.ids))
 	}

@@ -3,6 +3,7 @@ package history
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"math"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ const (
 	callScope = 0
 	// requestScope holds those that have only a request id.
 	requestScope = -1
+	// copyScope holds those that came in an export: see [event.Record.CopyOf].
+	copyScope = math.MinInt64
 )
 
 // factScope holds the KindSession records of a session.
@@ -26,6 +29,9 @@ func factScope(session int64) int64 { return requestScope - session }
 
 // keyOf returns a sighting's natural key. One that has none is known by what it says.
 func keyOf(r event.Record, session int64) (key, error) {
+	if origin, call, ok := r.CopyOf(); ok {
+		return copyKey(r.Session.Tenant, origin, call), nil
+	}
 	switch request, hasRequest := requestHash(r); {
 	case r.IsSelfNamed():
 		return key{session, hashOf(string(r.Kind), r.ID)}, nil

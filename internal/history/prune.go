@@ -172,7 +172,7 @@ func (t *transaction) bury(r *row, p pruning, horizon int64) error {
 			guest.Filed, guest.Live = nil, nil
 		}
 	}
-	shared := r.scope == callScope || r.scope == requestScope
+	shared := r.scope == callScope || r.scope == requestScope || r.scope == copyScope
 	if record.Kind == event.KindSession || (millis(record.Time().Add(tombstoneReach)) < horizon && (!shared || p.session == 0)) {
 		return nil
 	}

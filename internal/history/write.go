@@ -34,6 +34,9 @@ func (s *Store) Write(ctx context.Context, batches ...Batch) error {
 				t.take(a)
 			}
 		}
+		if err := t.supersedeCopies(arrivals); err != nil {
+			return err
+		}
 		return t.reviseFiles()
 	}))
 }
@@ -83,7 +86,7 @@ func (t *transaction) admit(batches []Batch) ([]arrival, error) {
 func (t *transaction) loadKnown(arrivals []arrival) (buried map[key]bool, err error) {
 	hashes := map[int64][]int64{}
 	for _, a := range arrivals {
-		if a.session.stored || a.scope == callScope || a.scope == requestScope {
+		if a.session.stored || a.scope == callScope || a.scope == requestScope || a.scope == copyScope {
 			hashes[a.scope] = append(hashes[a.scope], a.hash)
 		}
 	}
