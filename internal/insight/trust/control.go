@@ -69,6 +69,13 @@ func (a *analysis) readCapability(f fact) {
 	default:
 		n.title, n.summary = "Capability: "+name, "It can add to what the model reads or does."
 	}
+	if kind == "hook" && name == "amp" && f.stated != SelfReported {
+		n.summary, n.expected = "It is amp's own, and carries its halts and hints.", true
+	}
+	if f.is("configured") {
+		n.title, n.expected = n.title+" (configured)", true
+		n.summary = "The settings name it, which does not show that this session used it."
+	}
 	a.find(f, n)
 }
 

@@ -270,7 +270,9 @@ func TestLengthDoesNotRaiseTheScore(t *testing.T) {
 func TestAnImportedLogIsNeverObserved(t *testing.T) {
 	log := logOf(t, ordinary...)
 	score := Analyze(log).Summary.Score
-	log.Imported = true
+	for i := range log.Events {
+		log.Events[i].Imported = true
+	}
 	v := Analyze(log)
 	text, _ := json.Marshal(v)
 	equal(t, "claims observation", strings.Contains(string(text), `"basis":"observed"`) || strings.Contains(string(text), `"basis":"transcript"`), false)
@@ -330,4 +332,15 @@ func BenchmarkAnalyze(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestConfiguredServerAndAmpsHookAreListedAndEarnNothing(t *testing.T) {
+	view := Analyze(logOf(t,
+		`forensic capability_in_use {"type":"mcp_server","name":"idle","configured":true}`,
+		`transcript capability_in_use {"type":"hook","name":"amp","event":"PreToolUse"}`,
+		`transcript capability_in_use {"type":"mcp_server","name":"busy"}`,
+		`transcript capability_in_use {"type":"hook","name":"rules"}`,
+	))
+	equal(t, "findings", each(view.Control, func(f Finding) string { return fmt.Sprint(f.Title, " ", f.Points) }),
+		"MCP server: idle (configured) 0; Hook: amp 0; MCP server: busy 4; Hook: rules 4")
 }
