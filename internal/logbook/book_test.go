@@ -1,6 +1,7 @@
 package logbook
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 )
 
 func TestSummariesAgreeWithTheirLogsAndTheirKeysFindThem(t *testing.T) {
@@ -122,4 +124,16 @@ func BenchmarkList(b *testing.B) {
 			}
 		}
 	})
+}
+
+func TestAppendPassesOnATenantsHaltSetting(t *testing.T) {
+	r, told := newRig(t), []bool{}
+	r.options.Ingest = func(_ context.Context, submissions ...pipeline.Submission) error {
+		told = append(told, submissions[0].HaltsOnLoop)
+		return nil
+	}
+	for _, halts := range []bool{true, false} {
+		r.check(r.Append(t.Context(), Writer{Tenant: "app", Verified: true, HaltsOnLoop: halts}, event.Session{Tenant: "app", Agent: event.Recorded, ID: "s"}, story("s")))
+	}
+	r.same("what the guard was told", told, []bool{true, false})
 }
