@@ -26,6 +26,17 @@ type Event struct {
 	Visibility string           `json:"visibility,omitempty"`
 	Basis      Basis            `json:"basis,omitempty"`
 	Version    int              `json:"schema_version"`
+
+	// Imported marks an event whose Basis is the word of the file that it came in.
+	Imported bool `json:"-"`
+}
+
+// VouchedBasis is how amp itself knows of the event.
+func (e Event) VouchedBasis() Basis {
+	if e.Imported || e.Basis != Observed && e.Basis != Transcript && e.Basis != Forensic {
+		return SelfReported
+	}
+	return e.Basis
 }
 
 // An Actor is who did what an event tells. Its Type is agent, user, system or tool.
@@ -71,9 +82,6 @@ type Log struct {
 	StartedAt  Time    `json:"started_at"`
 	EndedAt    Time    `json:"ended_at,omitzero"`
 	Events     []Event `json:"events"`
-
-	// Imported marks a log whose bases are the word of the file that it came in.
-	Imported bool `json:"-"`
 }
 
 // Time is written in UTC with milliseconds, and read from any RFC 3339 time.

@@ -23,6 +23,14 @@ type placed struct {
 	at time.Time
 }
 
+// rank puts an attachment's events last, so that they take no number from the session's own.
+func (p placed) rank() int {
+	if p.Basis == Forensic {
+		return 1
+	}
+	return 0
+}
+
 // FromRecords tells a session's merged records as a log, and changes none of them.
 // A record with Audit gives its event back. The others give derived events, whose
 // ids depend on the record alone. Records of one moment keep the order given.
@@ -41,10 +49,12 @@ func FromRecords(session event.Session, records []Priced) Log {
 			e.Payload = maps.Clone(e.Payload)
 			e.Payload["superseded"] = json.RawMessage("true")
 		}
-		log.Imported = log.Imported || e.Basis == Transcript || e.Basis == Observed
+		e.Imported = e.Basis == Transcript || e.Basis == Observed
 		all = append(all, placed{e, cmp.Or(r.Start, e.Time.Time)})
 	}
-	slices.SortStableFunc(all, func(a, b placed) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.Seq, b.Seq)) })
+	slices.SortStableFunc(all, func(a, b placed) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), a.at.Compare(b.at), cmp.Compare(a.Seq, b.Seq))
+	})
 	all = t.frame(all)
 
 	log.Events = make([]Event, len(all))

@@ -153,7 +153,7 @@ func (g Graph) index(id string, s *Support) {
 func (s *Support) add(e canonical.Event, told Metadata) {
 	s.EventIDs = append(s.EventIDs, e.ID)
 	m := &s.Metadata
-	m.Bases = appendNew(m.Bases, cmp.Or(string(e.Basis), "self_reported"))
+	m.Bases = appendNew(m.Bases, cmp.Or(string(e.VouchedBasis()), "self_reported"))
 	m.AgentIDs = appendNew(m.AgentIDs, e.Scope.AgentID)
 	m.CredentialKinds = append(m.CredentialKinds, told.CredentialKinds...)
 	m.Requests += told.Requests

@@ -199,3 +199,11 @@ func BenchmarkAnalyze(b *testing.B) {
 		})
 	}
 }
+
+func TestAnImportedEventIsNeverObserved(t *testing.T) {
+	log := logOf(t, `network_egress "basis":"observed","payload":{"endpoint":"a.test"}`, `network_egress "basis":"sworn","payload":{"endpoint":"a.test"}`)
+	log.Events[0].Imported = true
+	if got := Analyze(log).Nodes[0].Metadata.Bases; !slices.Equal(got, []string{"self_reported"}) {
+		t.Errorf("bases = %v", got)
+	}
+}

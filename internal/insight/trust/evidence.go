@@ -31,19 +31,17 @@ func firmer(a, b Basis) Basis {
 type fact struct {
 	*canonical.Event
 	// stated is the basis that the event names, which decides how it is read.
-	// shown is the one that amp vouches for, which is less in an imported log.
+	// shown is the one that amp vouches for, which is less for an imported event.
 	stated, shown Basis
 }
 
-func newFact(e *canonical.Event, imported bool) fact {
+func newFact(e *canonical.Event) fact {
 	f := fact{Event: e, stated: SelfReported}
 	switch e.Basis {
 	case canonical.Observed, canonical.Transcript, canonical.Forensic:
 		f.stated = Basis(e.Basis)
 	}
-	if f.shown = f.stated; imported && f.stated != Forensic {
-		f.shown = SelfReported
-	}
+	f.shown = cmp.Or(Basis(e.VouchedBasis()), SelfReported)
 	return f
 }
 

@@ -30,7 +30,7 @@ func compareLevels(a, b Level) int { return slices.Index(levels, a) - slices.Ind
 func Analyze(log canonical.Log) View {
 	a := analysis{index: index{}, breaches: map[string][]fact{}, carriers: map[string]fact{}, denied: deniedCalls(log)}
 	for i := range log.Events {
-		a.read(newFact(&log.Events[i], log.Imported))
+		a.read(newFact(&log.Events[i]))
 	}
 	view := View{
 		SessionID:   log.SessionID,
