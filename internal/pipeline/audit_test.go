@@ -98,3 +98,23 @@ func TestPrivacyKeepsAnEventsStructureAndNeverASecret(t *testing.T) {
 		}
 	}
 }
+
+func TestNoTextHidesInAnEventsNames(t *testing.T) {
+	for _, c := range []struct{ member, given, kept, tool string }{
+		{"action", "Bash", "Bash", "Bash"},
+		{"action", "grep plan notes.txt", "", "activity"},
+		{"action", "请修复购物车", "", "activity"},
+		{"endpoint", "a.example:8443/plan?q=plan", "a.example:8443", "activity"},
+		{"endpoint", "a.example?next=https://plan", "a.example", "activity"},
+		{"endpoint", "https://a.example/计划", "https://a.example", "activity"},
+		{"endpoint", "/home/plan/a.sock", "/", "activity"},
+		{"source", "https://a.example/plan?q=plan", "https://a.example", "activity"},
+		{"model", "vendor/model-1", "vendor/model-1", "activity"},
+		{"agent_id", "调查", "调查", "activity"},
+	} {
+		kept := pipeline.ForStore(audited("tool_call", fmt.Sprintf(`{%q:%q}`, c.member, c.given)), "none")[0]
+		if got := kept.Audit.Payload.Text(c.member); got != c.kept || kept.Name != c.tool {
+			t.Errorf("%s %q is kept as %q, in the tool %q", c.member, c.given, got, kept.Name)
+		}
+	}
+}

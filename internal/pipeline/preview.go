@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
@@ -63,6 +64,10 @@ func (p previewer) record(r event.Record) event.Record {
 	}
 	if r.Audit != nil {
 		r.Audit = p.audit(*r.Audit)
+		if r.Kind == event.KindToolCall {
+			// It is named after its action, which may be a sentence or a command.
+			r.Name = cmp.Or(p.auditText("action", r.Name), "activity")
+		}
 	}
 	if r.Tool != nil {
 		r.Tool = &event.ToolUse{

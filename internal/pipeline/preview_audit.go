@@ -1,10 +1,11 @@
 package pipeline
 
 import (
+	"cmp"
 	"encoding/json"
-	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -107,13 +108,29 @@ func (p previewer) auditText(name, text string) string {
 	if len(text) <= p.text {
 		return text
 	}
-	if p.text == 0 && name == "endpoint" {
-		if u, err := url.Parse(text); err == nil && u.Host != "" {
-			text = u.Scheme + "://" + u.Host
+	if isID := strings.HasSuffix(name, "id") || strings.HasSuffix(name, "ids"); p.text == 0 && !isID {
+		if name == "endpoint" || strings.Contains(text, "://") {
+			text = withoutPath(text)
+		}
+		// In many scripts a whole sentence has no space.
+		if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+			return ""
 		}
 	}
-	if isStructural(name) && len(text) <= maxWord && !strings.ContainsAny(text, " \t\r\n") {
+	if isStructural(name) && len(text) <= maxWord && !strings.ContainsFunc(text, unicode.IsSpace) {
 		return text
 	}
 	return cut(text, p.text)
+}
+
+// withoutPath leaves the host of an address, and its scheme if it has one. A file's path becomes "/".
+func withoutPath(address string) string {
+	host := 0
+	if scheme, _, found := strings.Cut(address, "://"); found && !strings.ContainsAny(scheme, "/?#") {
+		host = len(scheme) + len("://")
+	}
+	if end := strings.IndexAny(address[host:], "/?#"); end >= 0 {
+		return cmp.Or(address[:host+end], "/")
+	}
+	return address
 }
