@@ -159,3 +159,16 @@ func BenchmarkFromRecords(b *testing.B) {
 		}
 	})
 }
+
+func TestAttachmentTakesNoNumberFromLaterEvents(t *testing.T) {
+	start, attached, later := told("session_start", `{}`), told("policy_change", `{}`), told("decision", `{}`)
+	start.Seq, attached.Seq, later.Seq = 1, 2, 2
+	attached.Basis, later.Time.Time = canonical.Forensic, noon.Add(time.Second)
+	var got []string
+	for _, e := range logOf(canonical.ToRecords([]canonical.Event{start, attached, later})...).Events {
+		got = append(got, fmt.Sprint(e.Seq, " ", e.Kind))
+	}
+	if want := []string{"1 session_start", "2 decision", "3 policy_change"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

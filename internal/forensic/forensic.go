@@ -146,8 +146,10 @@ func (r reading) events(id string, a Attachment, now time.Time) []canonical.Even
 // place puts events after a log's last and at its time, so that the session's own times stay.
 func place(events []canonical.Event, log canonical.Log) {
 	last := canonical.Event{Time: log.StartedAt}
-	if n := len(log.Events); n > 0 {
-		last = log.Events[n-1]
+	for _, e := range log.Events {
+		if last.Seq = e.Seq; e.Basis != canonical.Forensic {
+			last.Time = e.Time
+		}
 	}
 	for i := range events {
 		events[i].SessionID, events[i].Time, events[i].Seq = log.SessionID, last.Time, last.Seq+int64(i)+1

@@ -28,7 +28,9 @@ type progress struct {
 }
 
 func (p *progress) note(e canonical.Event) {
-	p.seq = max(p.seq, e.Seq)
+	if e.Basis != canonical.Forensic {
+		p.seq = max(p.seq, e.Seq)
+	}
 	if !isOwnWord(e) {
 		return
 	}
