@@ -17,13 +17,13 @@ const highlightOn, highlightOff = "\x1b[1;33m", "\x1b[0m"
 func searchCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search TEXT...",
-		Short: "Find prompts, replies and commands in history",
-		Long: "Find the prompts, replies and commands that have every word of TEXT.\n" +
+		Short: "Find prompts, replies, commands and notes in history",
+		Long: "Find the prompts, replies, commands and notes that have every word of TEXT.\n" +
 			"Any text is a valid query. Put -- before one that starts with a dash.",
 		Example: "  amp search migration failed\n  amp search '\"connection refused\"' --since 7d\n  amp search -- --force-with-lease",
 		Args:    cobra.MinimumNArgs(1),
 	}
-	kind := cmd.Flags().String("kind", "all", "only this `kind`: prompt, reply or tool_call")
+	kind := cmd.Flags().String("kind", "all", "only this `kind`: prompt, reply, tool_call or note")
 	limit := cmd.Flags().UintP("limit", "n", 20, "print at most this `many`; 0 prints all")
 	limits, asJSON := filterFlags(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {

@@ -4,13 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
-// A SearchQuery looks for Text in prompts, replies and commands.
+// A SearchQuery looks for Text in prompts, replies, commands and notes.
 type SearchQuery struct {
 	Filter
 	// Text is words and quoted phrases, of which a hit has all.
@@ -36,7 +37,7 @@ type Hit struct {
 	Project  string       `json:"project"`
 	Time     event.Millis `json:"time"`
 	Kind     event.Kind   `json:"kind"`
-	// ID is the record's, and Name the tool's.
+	// ID is the record's, and Name the tool's or the note's.
 	ID   string `json:"id"`
 	Name string `json:"name,omitempty"`
 	// Snippet is one line of plain text, and Matches its parts that matched, in order.
@@ -118,7 +119,7 @@ func readHit(ctx context.Context, read *sql.Stmt, p place, terms []term) (hit Hi
 	}
 	if hit.Snippet, hit.Matches, found = excerpt(searchedText(hit.Kind, body), terms); found {
 		fields := gjson.GetManyBytes(body, "id", "name", "subagent")
-		hit.ID, hit.Name, hit.Subagent, hit.Time = fields[0].Str, fields[1].Str, fields[2].Str, event.Millis(p.at)
+		hit.ID, hit.Name, hit.Subagent, hit.Time = fields[0].Str, strings.TrimPrefix(fields[1].Str, event.AuditNote), fields[2].Str, event.Millis(p.at)
 		if hit.Name == event.AuditPart {
 			hit.Name = ""
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	searchable = "r.kind IN ('prompt', 'reply', 'tool_call')"
+	searchable = "(r.kind IN ('prompt', 'reply', 'tool_call') OR r.kind = 'note' AND r.body ->> 'text' <> '')"
 	// stepBytes ends a page, or a step of indexing, early.
 	stepBytes = 4 << 20
 	// purgePages is how much of the index one step rewrites.

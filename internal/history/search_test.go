@@ -91,3 +91,20 @@ func FuzzAnyTextFindsItself(f *testing.F) {
 		}
 	})
 }
+
+func TestNotesWithTextAreFound(t *testing.T) {
+	s := openForSearch(t, filepath.Join(t.TempDir(), "history.db"), "pin it")
+	note := event.Record{
+		Kind: event.KindNote, ID: "d", Name: event.AuditNote + "decision", Text: "Pin the compiler",
+		Session: event.Session{Agent: event.Recorded, ID: "r"}, Start: time.Unix(1e9, 0),
+	}
+	if err := s.Write(t.Context(), Batch{Records: []event.Record{note}}); err != nil {
+		t.Fatal(err)
+	}
+	indexEverything(t, s)
+	for _, q := range []SearchQuery{{Text: "compiler"}, {Text: "pin", Kind: event.KindNote}} {
+		if page, err := s.Search(t.Context(), q); err != nil || len(page.Hits) != 1 || page.Hits[0].Name != "decision" {
+			t.Errorf("%+v found %+v (%v)", q, page.Hits, err)
+		}
+	}
+}

@@ -35,7 +35,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		"usage?tz=Mars/Base": "tz is", "usage?tz=../../etc/passwd": "tz is", "usage?wait=maybe": "wait is", "usage?agent=%ff": "UTF-8",
 		"sessions?limit=0": "limit is", "sessions?limit=1001": "1 to 1000", "sessions?sort=size": "sort is",
 		"usage?cursor=x": "cursor", "sessions?cursor=x": "cursor", "sessions/s/records?cursor=x": "cursor", "search?q=a&cursor=x": "cursor",
-		"search?q=+": "q is missing", "search?q=a&kind=note": "kind is", "search?q=" + strings.Repeat("a", 4097): "4096 bytes",
+		"search?q=+": "q is missing", "search?q=a&kind=span": "kind is", "search?q=" + strings.Repeat("a", 4097): "4096 bytes",
 		"prune ": "before or session", `prune {"dryRun":true}`: "before or session", `prune {"before":"soon"}`: "before is",
 		`prune {"session":"s","dry_run":true}`: "dry_run", `prune?dryRun=true {"session":"s"}`: "dryRun",
 		`prune {"session":"s"}{"dryRun":true}`: "more after", `prune {"before":true}`: "bad request body",

@@ -110,7 +110,7 @@ func (a api) records(r *request) (any, error) {
 
 func (a api) search(r *request) (any, error) {
 	query := history.SearchQuery{Text: r.text("q"), Filter: r.filter(r.now()), Limit: r.limit(20, 1000), Cursor: r.text("cursor")}
-	if kind := r.choice("kind", "all", string(event.KindPrompt), string(event.KindReply), string(event.KindToolCall)); kind != "all" {
+	if kind := r.choice("kind", "all", string(event.KindPrompt), string(event.KindReply), string(event.KindToolCall), string(event.KindNote)); kind != "all" {
 		query.Kind = event.Kind(kind)
 	}
 	if strings.TrimSpace(query.Text) == "" {

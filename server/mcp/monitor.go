@@ -25,7 +25,7 @@ func ampTools() []tool {
 			"Add up tokens and cost over all agents' history. Use it for what a day, project, model or session cost. "+
 				"If costKnown is false, costUsd leaves out the unpricedModels.", usageReport),
 		newTool(groupAmp, "search_history",
-			"Find words in the prompts, replies and commands of all sessions, newest first. "+
+			"Find words in the prompts, replies, commands and notes of all sessions, newest first. "+
 				"Use it to recall how something was done before. A hit's session is a trace_id for the trace queries.", searchHistory),
 	}
 }
@@ -151,7 +151,7 @@ func usageReport(ctx context.Context, c call, args usageArgs) (any, error) {
 
 type searchArgs struct {
 	Query string     `json:"query" jsonschema:"Words and quoted phrases, of which a hit has all" schema:"'maxLength':4096"`
-	Kind  event.Kind `json:"kind,omitempty" schema:"'enum':['prompt','reply','tool_call']"`
+	Kind  event.Kind `json:"kind,omitempty" schema:"'enum':['prompt','reply','tool_call','note']"`
 	filterArgs
 	Limit  int    `json:"limit,omitempty" schema:"'default':10,'minimum':1,'maximum':100"`
 	Cursor string `json:"cursor,omitempty" jsonschema:"The next of the page before"`

@@ -12,7 +12,7 @@ CREATE TABLE search_state (
 INSERT INTO search_state VALUES (0, 0, 0);
 
 -- +goose StatementBegin
-CREATE TRIGGER records_leave_search AFTER DELETE ON records WHEN old.kind IN ('prompt', 'reply', 'tool_call')
+CREATE TRIGGER records_leave_search AFTER DELETE ON records WHEN old.kind IN ('prompt', 'reply', 'tool_call', 'note')
 BEGIN
     DELETE FROM search WHERE rowid = old.id;
     UPDATE search_state SET deleted = 1 WHERE deleted = 0;
