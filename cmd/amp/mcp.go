@@ -28,7 +28,7 @@ func mcpCommand(app *app) *cobra.Command {
 		Example: "  claude mcp add amp -- amp mcp --tools traces,amp",
 		Args:    cobra.NoArgs,
 	}
-	tools := cmd.Flags().StringSlice("tools", nil, "offer only these `groups` (traces, amp, report, record, gateway) or single tools")
+	tools := cmd.Flags().StringSlice("tools", nil, "offer only these `groups` (traces, amp, report, record, gateway) or single tools; without it, all but record")
 	traceDir := cmd.Flags().String("trace-dir", "", "follow the span files below this `folder`, in place of MCP_TRACE_DIR")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		find, err := app.daemonFinder(cmp.Or(*traceDir, os.Getenv("MCP_TRACE_DIR")))

@@ -57,7 +57,7 @@ func TestTwoClaudeCodesRecordAtOnceOverStdio(t *testing.T) {
 	isolated(t, func(m *machine) {
 		m.startAmp()
 		m.Setenv("AL_AUTO_REPO", "shop") // The daemon was started without it.
-		m.start("claude", "mcp", "add", "amp", "--", "amp", "mcp").succeeds()
+		m.start("claude", "mcp", "add", "amp", "--", "amp", "mcp", "--tools", "record,gateway").succeeds()
 		for _, log := range m.recordAtOnce(func(task string) scripted.Step {
 			return scripted.Use("mcp__amp__gateway_act", map[string]any{"op": "intent", "intent": map[string]any{"title": task}})
 		}, false) {

@@ -43,7 +43,7 @@ type Bridge struct {
 	http   *http.Client
 }
 
-// NewBridge offers the groups and tools that a list names, or all if it is empty.
+// NewBridge offers the groups and tools that a list names, or the default ones if it is empty.
 // It asks find for the daemon before each call.
 func NewBridge(version, list string, find func(context.Context) (Daemon, error)) (*Bridge, error) {
 	tools, err := choose(catalogue(), list)
@@ -105,7 +105,7 @@ func (b *Bridge) forward(ctx context.Context, t tool, arguments json.RawMessage)
 	if err != nil {
 		return "", err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, daemon.URL+"/mcp?client="+b.client, &message)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, daemon.URL+"/mcp?client="+b.client+"&tools="+t.name, &message)
 	if err != nil {
 		return "", err
 	}

@@ -17,8 +17,10 @@ import (
 
 const initializeMessage = `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "script", "version": "1"}}}`
 
+const everyGroup = "traces,amp,report,record,gateway"
+
 func newBridge(t *testing.T, find func() *daemon) *mcp.Bridge {
-	bridge, err := mcp.NewBridge("test", "", func(context.Context) (mcp.Daemon, error) {
+	bridge, err := mcp.NewBridge("test", everyGroup, func(context.Context) (mcp.Daemon, error) {
 		d := find()
 		return mcp.Daemon{URL: d.url, Key: d.token}, nil
 	})
@@ -59,7 +61,7 @@ func TestBridgeTakesACallToTheDaemonThatReplacedTheLast(t *testing.T) {
 
 func TestBridgeListsToolsWithoutADaemonAndSaysWhyCallsFail(t *testing.T) {
 	d := startDaemon(t)
-	direct := len(d.connect(d.token, "").tools())
+	direct := len(d.connect(d.token, "?tools="+everyGroup).tools())
 	d.token = "al_wrong"
 	a := bridgeTo(t, func() *daemon { return d })
 	a.isRefused("list_instances", nil, "AGENTLENS_API_KEY")

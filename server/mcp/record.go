@@ -12,7 +12,7 @@ import (
 
 // Neither is repeatable: each call adds an event.
 var (
-	groupRecord  = group{name: "record"}
+	groupRecord  = group{name: "record", onRequest: true}
 	groupGateway = group{name: "gateway"}
 )
 

@@ -150,7 +150,7 @@ func TestGatewayOpensASessionAndAnIntentAndSumsThemUp(t *testing.T) {
 func TestCallsAtOnceKeepToTheirClientsAndGetDistinctNumbers(t *testing.T) {
 	const calls = 12
 	d := startDaemon(t)
-	clients := []agent{bridgeTo(t, func() *daemon { return d }), bridgeTo(t, func() *daemon { return d }), d.connect(d.token, "?client=c")}
+	clients := []agent{bridgeTo(t, func() *daemon { return d }), bridgeTo(t, func() *daemon { return d }), d.connect(d.token, "?tools=record,gateway,amp&client=c")}
 	var all sync.WaitGroup
 	for i, a := range clients {
 		for range calls {
@@ -174,15 +174,15 @@ func TestRecordingGoesOnAfterARestartWithEachAgentsIntent(t *testing.T) {
 		dir := t.TempDir()
 		sameData := func(cfg *amp.Config) { cfg.DataDir, cfg.Privacy.Store = dir, store }
 		d := startDaemon(t, sameData)
-		a := d.connect(d.token, "?client=a")
+		a := d.connect(d.token, "?tools=record,gateway,amp&client=a")
 		begun := a.records("gateway_begin_run", `{"goal": "g", "intent_title": "lead"}`)
 		own := a.records("record_intent", `{"title": "scout", "agent_id": "scout", "parent_agent_id": "main", "delegation_id": "d1"}`)
-		d.connect(d.token, "?client=b").records("record_session_start", `{"goal": "only begun"}`)
+		d.connect(d.token, "?tools=record,gateway,amp&client=b").records("record_session_start", `{"goal": "only begun"}`)
 		d.stop()
 
 		d = startDaemon(t, sameData)
-		picks(t, d.connect(d.token, "?client=b").records("record_decision", `{"summary": "s"}`), "seq", "2")
-		a = d.connect(d.token, "?client=a")
+		picks(t, d.connect(d.token, "?tools=record,gateway,amp&client=b").records("record_decision", `{"summary": "s"}`), "seq", "2")
+		a = d.connect(d.token, "?tools=record,gateway,amp&client=a")
 		for _, by := range []string{``, `, "agent_id": "scout"`, `, "agent_id": "aide", "parent_agent_id": "scout"`, `, "agent_id": "new"`} {
 			a.records("record_decision", `{"summary": "s"`+by+`}`)
 		}
@@ -192,7 +192,7 @@ func TestRecordingGoesOnAfterARestartWithEachAgentsIntent(t *testing.T) {
 		_, graph := d.request(http.MethodGet, "/api/sessions/"+begun.Get("session_id").Str+"/subagent-graph", d.token, "")
 		picks(t, gjson.Parse(graph), "nodes.#.[agent_id,parent_agent_id]", `[["main"],["scout","main"],["aide","scout"],["new","main"]]`)
 
-		heir := d.connect(d.token, "?client=heir")
+		heir := d.connect(d.token, "?tools=record,gateway,amp&client=heir")
 		heir.records("gateway_begin_run", `{"goal": "g", "session_id": `+begun.Get("session_id").Raw+`}`)
 		picks(t, heir.records("record_session_end", `{"outcome": "completed"}`), "seq", "8")
 		a.isRefused("record_decision", object{"summary": "s"}, "no active session")
@@ -273,7 +273,7 @@ func TestSkillsExamplesAreAllTaken(t *testing.T) {
 	if len(examples) == 0 {
 		t.Error("the skill has no example")
 	}
-	a := d.connect(d.token, "?client=a")
+	a := d.connect(d.token, "?tools=record,gateway,amp&client=a")
 	for _, example := range examples {
 		picks(t, a.records("gateway_act", example), "ignored", "")
 	}
@@ -281,7 +281,7 @@ func TestSkillsExamplesAreAllTaken(t *testing.T) {
 
 func TestRecordedLoopHaltsNothingThatCannotBeTold(t *testing.T) {
 	d := startDaemon(t)
-	a := d.connect(d.project("app", "halt"), "?client=a")
+	a := d.connect(d.project("app", "halt"), "?tools=record,gateway,amp&client=a")
 	for range 10 {
 		a.records("gateway_act", `{"op": "execution", "action": "make", "target": "all", "details": {"failed": true}}`)
 	}
@@ -293,11 +293,11 @@ func TestPrunedSessionIsNotContinuedAfterARestart(t *testing.T) {
 	dir := t.TempDir()
 	sameData := func(cfg *amp.Config) { cfg.DataDir = dir }
 	d := startDaemon(t, sameData)
-	session := d.connect(d.token, "?client=a").records("record_session_start", `{"goal": "g"}`).Get("session_id").Raw
+	session := d.connect(d.token, "?tools=record,gateway,amp&client=a").records("record_session_start", `{"goal": "g"}`).Get("session_id").Raw
 	if status, answer := d.request(http.MethodPost, "/api/history/prune", d.token, `{"session": `+session+`}`); status != http.StatusOK {
 		t.Fatal(status, answer)
 	}
 	d.stop()
 	d = startDaemon(t, sameData)
-	picks(t, d.connect(d.token, "?client=a").records("gateway_begin_run", `{"goal": "g"}`), "reused_session", "false")
+	picks(t, d.connect(d.token, "?tools=record,gateway,amp&client=a").records("gateway_begin_run", `{"goal": "g"}`), "reused_session", "false")
 }

@@ -27,6 +27,8 @@ type group struct {
 	readOnly bool
 	// repeatable says that a call made twice does no more than once.
 	repeatable bool
+	// onRequest keeps it from a client that asks for nothing.
+	onRequest bool
 }
 
 var (
@@ -82,7 +84,7 @@ func render(result any) (string, error) {
 	return strings.TrimSuffix(text.String(), "\n"), nil
 }
 
-// choose returns the tools that a list of groups and tools names, or all for an empty one.
+// choose returns the tools that a list of groups and tools names, or the default ones for an empty list.
 func choose(tools []tool, list string) ([]tool, error) {
 	names := strings.Fields(strings.ReplaceAll(list, ",", " "))
 	var groups []string
@@ -95,6 +97,9 @@ func choose(tools []tool, list string) ([]tool, error) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(tools), func(t tool) bool {
-		return len(names) > 0 && !slices.Contains(names, t.group.name) && !slices.Contains(names, t.name)
+		if len(names) == 0 {
+			return t.group.onRequest
+		}
+		return !slices.Contains(names, t.group.name) && !slices.Contains(names, t.name)
 	}), nil
 }

@@ -115,3 +115,16 @@ func TestWithoutHistoryOnlyTheLiveToolsAnswer(t *testing.T) {
 	a.call("report_progress", object{"traceId": "t", "spanId": "s", "type": "system"})
 	a.awaitInstances(nil, 1)
 }
+
+func TestRecordGroupIsOfferedOnlyOnRequest(t *testing.T) {
+	d := startDaemon(t)
+	offered := d.connect(d.token, "").tools()
+	for _, tool := range offered {
+		if strings.HasPrefix(tool.Name, "record_") {
+			t.Errorf("%s is offered by default", tool.Name)
+		}
+	}
+	if more := len(d.connect(d.token, "?tools="+everyGroup).tools()) - len(offered); more != 19 {
+		t.Errorf("the default lacks %d tools, want the 19 of record", more)
+	}
+}

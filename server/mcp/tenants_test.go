@@ -62,7 +62,7 @@ func TestNoToolLetsAProjectSeeOrChangeAnother(t *testing.T) {
 	const trace = "payroll"
 	d := startDaemon(t)
 	key := d.project("first", "notify")
-	first, second := d.connect(key, ""), d.connect(d.project("second", "notify"), "")
+	first, second := d.connect(key, "?tools="+everyGroup), d.connect(d.project("second", "notify"), "?tools="+everyGroup)
 	same := func(what string, before, after map[string][]string) {
 		for tool, answers := range after {
 			for i, answer := range answers {
