@@ -437,11 +437,11 @@ paths:
   /api/history/search:
     get:
       operationId: historySearch
-      summary: Search prompts, replies and commands
+      summary: Search prompts, replies, commands and notes
       security: [{bearer: []}]
       parameters:
         - {name: q, in: query, required: true, description: Words and quoted phrases. Any text is valid., schema: {type: string, maxLength: 4096}}
-        - {name: kind, in: query, schema: {type: string, enum: [all, prompt, reply, tool_call], default: all}}
+        - {name: kind, in: query, schema: {type: string, enum: [all, prompt, reply, tool_call, note], default: all}}
         - $ref: "#/components/parameters/historySince"
         - $ref: "#/components/parameters/historyUntil"
         - $ref: "#/components/parameters/tz"
@@ -574,6 +574,9 @@ components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: What "amp token" prints.}
     queryToken: {type: apiKey, in: query, name: token, description: The same token where a browser cannot set a header.}
+    projectKey: {type: apiKey, in: header, name: X-API-Key, description: A project's key. It reaches only that project's sessions.}
+    queryProjectKey: {type: apiKey, in: query, name: apiKey, description: The same key where a client cannot set a header.}
+    masterKey: {type: apiKey, in: header, name: X-Master-Key, description: The value of server.masterKey.}
   parameters:
     id:
       name: id

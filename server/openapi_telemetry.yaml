@@ -63,7 +63,7 @@ paths:
       operationId: ingest
       summary: Report spans, of any traces
       description: A batch is stored whole or not at all, and may be sent again. The body may be gzip.
-      security: &keyed [{projectKey: []}, {projectKeyInQuery: []}, {bearer: []}]
+      security: &keyed [{projectKey: []}, {queryProjectKey: []}, {bearer: []}]
       requestBody:
         required: true
         content:
@@ -178,8 +178,6 @@ paths:
   /v1/ingest/interventions/resolve/{sessionId}:
     post: *resolve
 components:
-  securitySchemes:
-    masterKey: {type: apiKey, in: header, name: X-Master-Key, description: The value of server.masterKey.}
   responses:
     TelemetryProject:
       description: The project.

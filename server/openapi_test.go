@@ -63,6 +63,25 @@ func TestOpenAPIIsTheSameAsYAMLAndAsJSON(t *testing.T) {
 	equal(t, "served JSON", newFixture(Options{}).get("/api/openapi.json").Body.String(), converted.Body.String())
 }
 
+func TestOpenAPIDefinesTheSecuritySchemesThatItUses(t *testing.T) {
+	type secured struct{ Security []map[string]any }
+	doc := decodeReply[struct {
+		secured
+		Paths      map[string]map[string]secured
+		Components struct{ SecuritySchemes map[string]any }
+	}](t, newFixture(Options{}).get("/api/openapi.json"))
+	all, used := doc.Security, map[string]any{}
+	for _, methods := range doc.Paths {
+		for _, operation := range methods {
+			all = append(all, operation.Security...)
+		}
+	}
+	for _, schemes := range all {
+		maps.Copy(used, schemes)
+	}
+	equal(t, "schemes", slices.Sorted(maps.Keys(used)), slices.Sorted(maps.Keys(doc.Components.SecuritySchemes)))
+}
+
 func TestOpenAPIRepliesMatchTheGoTypes(t *testing.T) {
 	doc := servedDocument(t)
 	for route, reply := range map[string]any{
