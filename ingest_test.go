@@ -292,3 +292,28 @@ func TestTranscriptMergedIntoARecordingCountsInItsOwnSession(t *testing.T) {
 	owner.hasUsed("[2,107]")
 	owner.with("X-None", "").expect(http.StatusForbidden, "POST /api/ingest", uploadOf(raw+claudeLine(3, "user", `{"role":"user","content":"More"}`)))
 }
+
+func TestUsageCountsOnceHoweverLogsAreFused(t *testing.T) {
+	owner := runForOwner(t, testConfig())
+	logOf := func(id string) string { return strings.ReplaceAll(recordedLog(id, id), `"id":"e`, `"id":"`+id) }
+	p, q, r := logOf("p"), logOf("q"), logOf("r")
+	owner.imports(p, q)
+	owner.imports(p, q, r)
+	for _, inserted := range []int64{4, 0} {
+		if result := owner.imports(r); result.Get("inserted").Int() != inserted || result.Get("sessions.0.session_id").Str != "r" {
+			t.Errorf("want %d events in r: %s", inserted, result.Raw)
+		}
+	}
+	owner.reads("/api/sessions/r/token-breakdown", "totals.total_tokens", "7")
+	owner.hasUsed("[3,21]")
+}
+
+func TestAMatchedLogDoesNotEndAnOpenRecording(t *testing.T) {
+	const prompt = "Mend the rounding of the cart total"
+	owner := runForOwner(t, testConfig())
+	id := owner.expect(http.StatusOK, "POST /api/gateway/begin", `{"goal":"`+prompt+`"}`).Get("session_id").Str
+	owner.ingests(`["fingerprint_match",2,1]`, "<user_query>"+prompt+"</user_query>\nTool call: ls\n")
+	owner.reads("/api/sessions/"+id, "[ended_at]", "[]")
+	owner.expect(http.StatusOK, "POST /api/gateway/end", `{"outcome":"completed"}`)
+	owner.reads("/api/sessions/"+id+"/snapshot", "[outcome,kinds.session_end]", `["completed",1]`)
+}

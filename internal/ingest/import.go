@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -122,7 +123,7 @@ func (in *Ingester) store(ctx context.Context, from logbook.Writer, events []can
 		slices.SortStableFunc(events, func(a, b canonical.Event) int {
 			return cmp.Or(a.Time.Compare(b.Time.Time), cmp.Compare(a.SessionID, b.SessionID), cmp.Compare(a.Seq, b.Seq))
 		})
-		name.ID = fmt.Sprintf("merged_%d_%s", events[0].Time.UnixMilli(), digestOf(events))
+		name.ID = fmt.Sprintf("%s%d_%s", mergedPrefix, events[0].Time.UnixMilli(), digestOf(events))
 		events = fused(origins.markCounted(events))
 	} else if origin := origins[name.ID]; len(origin.events) > 0 {
 		switch same := in.countSame(origin, events); {
@@ -132,6 +133,9 @@ func (in *Ingester) store(ctx context.Context, from logbook.Writer, events []can
 			name.ID += "_" + digestOf(events)
 			events = origins.markCounted(events)
 		}
+	}
+	if err := in.markImported(ctx, name, origins, events); err != nil {
+		return name, err
 	}
 	before, err := in.logOf(ctx, name)
 	if err != nil {
@@ -198,7 +202,12 @@ func (in *Ingester) countSame(o origin, events []canonical.Event) (same int) {
 		if had == nil || had.Kind != e.Kind || had.Time.UnixMilli() != e.Time.UnixMilli() {
 			continue
 		}
-		if payload := encoded(had.Payload); bytes.Equal(payload, encoded(stored[e.ID])) || bytes.Equal(payload, encoded(e.Payload)) {
+		kept := had.Payload
+		if e.Payload[canonical.CountedIn] == nil {
+			kept = maps.Clone(kept)
+			delete(kept, canonical.CountedIn) // An import added it.
+		}
+		if payload := encoded(kept); bytes.Equal(payload, encoded(stored[e.ID])) || bytes.Equal(payload, encoded(e.Payload)) {
 			same++
 		}
 	}

@@ -60,7 +60,7 @@ func (m *merger) merge(incoming []canonical.Event) []canonical.Event {
 	)
 	for i, e := range incoming {
 		isFrame := e.Kind == kindStart || e.Kind == kindEnd
-		if isFrame && m.confined {
+		if isFrame && m.confined || e.Kind == kindEnd && m.awaitsOwnEnd() {
 			continue
 		}
 		if m.confined && m.timed && !m.covers(e.Time.Time) {
@@ -99,6 +99,11 @@ func (m *merger) index(incoming []canonical.Event) {
 			m.unmatched[gist] = append(m.unmatched[gist], e)
 		}
 	}
+}
+
+// awaitsOwnEnd holds for an open session that told its own start. A made-up end would close it early.
+func (m *merger) awaitsOwnEnd() bool {
+	return m.existing.EndedAt.IsZero() && slices.ContainsFunc(m.existing.Events, func(e canonical.Event) bool { return e.Kind == kindStart && !e.Derived })
 }
 
 func (m *merger) covers(at time.Time) bool {
