@@ -1,0 +1,3 @@
+export * from "./client";
+export { type Resource, useLoader, useResource } from "./resource";
+export type * from "./types";

@@ -1,0 +1,9 @@
+import { createStore } from "./store";
+
+const key = "amp.token";
+
+/** The owner's token, or "". It is kept for this origin alone: a cookie would go to every port of localhost. */
+export const token = createStore(localStorage.getItem(key) ?? "");
+
+token.subscribe(() => (token.get() ? localStorage.setItem(key, token.get()) : localStorage.removeItem(key)));
+addEventListener("storage", () => token.set(localStorage.getItem(key) ?? ""));

@@ -1,0 +1,5 @@
+import { Page } from "../ui";
+
+export function LiveView() {
+  return <Page title="Live" />;
+}
