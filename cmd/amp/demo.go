@@ -29,7 +29,7 @@ func demoCommand(app *app) *cobra.Command {
 				return err
 			}
 			options.Port, options.AllowedOrigins = cfg.Server.Port, cfg.Server.AllowedOrigins
-			options.Ready = func(addr string) {
+			options.Ready = func(addr, _ string) {
 				_, port, _ := net.SplitHostPort(addr)
 				app.printf("amp demo is listening on http://%s. Every session is invented.", addr)
 				app.printf("In another terminal, try `amp ls --port %s` or `amp events --port %[1]s`. Ctrl-C ends the demo.", port)

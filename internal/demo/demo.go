@@ -1,4 +1,5 @@
-// Package demo plays invented sessions through the real adapters.
+// Package demo plays invented sessions through the real adapters, on top of
+// some weeks of invented history.
 //
 // The agents are rows of a pretend process table and write to a temporary
 // home, so a demo sees no real agent and touches none of the user's files.
@@ -9,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp"
+	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
 )
 
@@ -32,8 +35,10 @@ type Options struct {
 	AllowedOrigins []string
 	// Speed is 1 for about the pace of real agents.
 	Speed float64
-	// Ready is called with host:port before the first agent appears.
-	Ready func(addr string)
+	// Ready is called with host:port and the owner's token before the first agent appears.
+	Ready func(addr, token string)
+
+	dataDir string
 }
 
 // Run serves a demo until ctx is done, and then removes all that it wrote.
@@ -47,6 +52,15 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(home)) }()
 
+	o.dataDir = filepath.Join(home, "data")
+	token, err := datadir.Dir(o.dataDir).Token()
+	if err != nil {
+		return err
+	}
+	// It is quick, and an interrupt meanwhile is no failure.
+	if err := storePast(context.WithoutCancel(ctx), o.dataDir, time.Now()); err != nil {
+		return err
+	}
 	machine := sim.NewMachine(home)
 	monitor, err := NewMonitor(machine, o)
 	if err != nil {
@@ -60,7 +74,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		select {
 		case <-ctx.Done():
 		case <-monitor.Ready():
-			o.Ready(monitor.Addr())
+			o.Ready(monitor.Addr(), token)
 			playErr = playAll(ctx, machine, o.Speed)
 		}
 	})
@@ -70,11 +84,11 @@ func Run(ctx context.Context, o Options) (err error) {
 	return errors.Join(err, playErr)
 }
 
-// NewMonitor returns a monitor, labelled as a demo, that sees only machine and
-// has no data folder.
+// NewMonitor returns a monitor, labelled as a demo, that sees only machine.
+// Outside [Run] it has no data folder.
 func NewMonitor(machine *sim.Machine, o Options, more ...amp.Option) (*amp.Monitor, error) {
 	cfg := amp.DefaultConfig()
-	cfg.DataDir = ""
+	cfg.DataDir = o.dataDir
 	cfg.Server.Port = o.Port
 	cfg.Proxy.Enabled = false
 	cfg.Server.AllowedOrigins = o.AllowedOrigins

@@ -30,7 +30,9 @@ func start(t *testing.T, speed float64) (addr, dir string, stop func()) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	ready, done := make(chan string, 1), make(chan error, 1)
-	go func() { done <- demo.Run(ctx, demo.Options{Speed: speed, Ready: func(addr string) { ready <- addr }}) }()
+	go func() {
+		done <- demo.Run(ctx, demo.Options{Speed: speed, Ready: func(addr, _ string) { ready <- addr }})
+	}()
 	select {
 	case addr = <-ready:
 	case err := <-done:
@@ -111,7 +113,7 @@ func TestHealthSaysDemo(t *testing.T) {
 
 func TestFilesStayFewAndNoneOutlivesTheDemo(t *testing.T) {
 	addr, dir, stop := start(t, demo.MaxSpeed)
-	const sessions, mostFiles = 16, 8 // four agents at a time, with two files each
+	const sessions, mostFiles = 16, 10 // five agents at a time, with two files each
 	ended := 0
 	if err := follow(t, addr, func(e event.Event) bool {
 		if e.Type == event.TypeInstanceLost {
@@ -124,6 +126,9 @@ func TestFilesStayFewAndNoneOutlivesTheDemo(t *testing.T) {
 	demotest.Eventually(t, "only the running agents have files", func() bool {
 		files := 0
 		err := filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == "data" {
+				return fs.SkipDir
+			}
 			if err == nil && !entry.IsDir() {
 				files++
 			}

@@ -60,7 +60,7 @@ func playAll(ctx context.Context, machine *sim.Machine, speed float64) error {
 }
 
 func (p *player) playOnce(ctx context.Context) (err error) {
-	if p.agent, err = p.start(p.machine, "/"+label+"/"+label+"-"+p.project); err != nil {
+	if p.agent, err = p.start(p.machine, projectFolder(p.project)); err != nil {
 		return err
 	}
 	p.context = 0
@@ -80,6 +80,8 @@ func (p *player) playOnce(ctx context.Context) (err error) {
 	p.pause(ctx, 5)
 	return removeSession(p.machine.Host().Home, p.agent.SessionID())
 }
+
+func projectFolder(name string) string { return "/" + label + "/" + label + "-" + name }
 
 // pause varies its length, so that the stories drift apart.
 func (p *player) pause(ctx context.Context, seconds float64) {

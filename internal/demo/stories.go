@@ -51,6 +51,16 @@ func stories() []story {
 			run("npm test -- physics", 4), result("1 failed: lands on a rising platform", 1),
 			reply("Collisions use the platform's position from the frame before. Line 77 should use the current one."),
 		}},
+		{"infra", claudesim.Start, []step{
+			prompt("Get the staging image to build."),
+			run("docker build -t staging .", 2), result("ERROR: base image node:17-slim not found", 1),
+			run("docker build -t staging .", 2), result("ERROR: base image node:17-slim not found", 1),
+			run("docker build -t staging .", 2), result("ERROR: base image node:17-slim not found", 1),
+			run("docker build -t staging .", 25), interrupt(),
+			prompt("That base image is gone. Use node:22-slim."),
+			run("sed -i s/17-slim/22-slim/ Dockerfile", 1), result("", 0),
+			reply("The Dockerfile now starts from node:22-slim."),
+		}},
 	}
 }
 
