@@ -343,6 +343,7 @@ paths:
       security: [{bearer: []}]
       parameters:
         - {name: by, in: query, schema: {type: string, enum: [day, week, month, model, agent, project, branch, session], default: day}}
+        - {name: split, in: query, description: Divides each row into parts., schema: {type: string, enum: [none, model, agent, project], default: none}}
         - $ref: "#/components/parameters/historySince"
         - $ref: "#/components/parameters/historyUntil"
         - $ref: "#/components/parameters/tz"
@@ -1221,6 +1222,7 @@ components:
         key: {type: string}
         requests: {type: integer, format: int64}
         unmeasuredRequests: {type: integer, format: int64}
+        parts: {type: array, description: "With split: the row's parts, the costliest first.", items: {$ref: "#/components/schemas/UsageRow"}}
     UsagePage:
       type: object
       required: [totals, rows]

@@ -20,6 +20,8 @@ type UsageQuery struct {
 	Filter
 	// By is day (the default), week, month, model, agent, project, branch or session.
 	By string
+	// Split, if set, divides each row into parts. It takes the same values.
+	Split string
 	// Zone is where days begin and end. The default is the local one.
 	Zone *time.Location
 }
@@ -43,6 +45,8 @@ type UsageTotals struct {
 type UsageRow struct {
 	Key string `json:"key"`
 	Spend
+	// Parts add up to the row, and are in the same kind of order as rows.
+	Parts []UsageRow `json:"parts,omitempty"`
 }
 
 const unknownKey = "unknown"
@@ -94,19 +98,35 @@ func (s *Store) Usage(ctx context.Context, q UsageQuery) (UsageReport, error) {
 	if err != nil {
 		return UsageReport{}, err
 	}
+	split := grouping{column: noColumn}
+	if q.Split != "" {
+		if split, err = groupingBy(q.Split); err != nil {
+			return UsageReport{}, err
+		}
+	}
 	var (
 		total  sums
 		groups = map[string]sums{}
-		report = UsageReport{Totals: UsageTotals{UnpricedModels: []string{}}, Rows: []UsageRow{}}
+		parts  = map[string]map[string]sums{}
+		zone   = cmp.Or(q.Zone, time.Local)
+		report = UsageReport{Totals: UsageTotals{UnpricedModels: []string{}}}
 	)
 	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
 		source, err := rollupsWithin(ctx, tx, q.Filter)
 		if err != nil {
 			return err
 		}
-		err = source.sum(ctx, tx, g.column, func(value string, part sums) {
-			k := g.key(value, cmp.Or(q.Zone, time.Local))
+		err = source.sumPairs(ctx, tx, g.column, split.column, func(value, splitValue string, part sums) {
+			k := g.key(value, zone)
 			groups[k], total = groups[k].plus(part, 1), total.plus(part, 1)
+			if q.Split == "" {
+				return
+			}
+			if parts[k] == nil {
+				parts[k] = map[string]sums{}
+			}
+			within := split.key(splitValue, zone)
+			parts[k][within] = parts[k][within].plus(part, 1)
 		})
 		if err != nil || total.priced == total.measured {
 			return err
@@ -122,14 +142,26 @@ func (s *Store) Usage(ctx context.Context, q UsageQuery) (UsageReport, error) {
 	slices.Sort(report.Totals.UnpricedModels)
 	report.Totals.UnpricedModels = slices.Compact(report.Totals.UnpricedModels)
 	report.Totals.Spend = total.spend()
+	report.Rows = g.rows(groups)
+	for i, row := range report.Rows {
+		if q.Split != "" {
+			report.Rows[i].Parts = split.rows(parts[row.Key])
+		}
+	}
+	return report, nil
+}
+
+// rows puts groups in order of time, or else the costliest first.
+func (g grouping) rows(groups map[string]sums) []UsageRow {
 	keys := slices.Sorted(maps.Keys(groups))
 	if g.period == nil {
 		slices.SortStableFunc(keys, func(a, b string) int {
 			return cmp.Or(cmp.Compare(groups[b].cost, groups[a].cost), cmp.Compare(groups[b].tokens.Total(), groups[a].tokens.Total()))
 		})
 	}
-	for _, k := range keys {
-		report.Rows = append(report.Rows, UsageRow{k, groups[k].spend()})
+	rows := make([]UsageRow, len(keys))
+	for i, k := range keys {
+		rows[i] = UsageRow{Key: k, Spend: groups[k].spend()}
 	}
-	return report, nil
+	return rows
 }

@@ -83,15 +83,27 @@ func (w window) from() (string, []any) {
 
 // sum visits each value of an expression, with the usage that has it.
 func (w window) sum(ctx context.Context, tx *sql.Tx, column string, visit func(string, sums)) error {
+	return w.sumPairs(ctx, tx, column, noColumn, func(value, _ string, part sums) { visit(value, part) })
+}
+
+// noColumn is an expression that divides nothing.
+const noColumn = "''"
+
+// sumPairs is sum for each pair of values of two expressions.
+func (w window) sumPairs(ctx context.Context, tx *sql.Tx, first, second string, visit func(a, b string, part sums)) error {
 	var (
-		value string
-		part  sums
+		a, b string
+		part sums
 	)
-	targets := append([]any{&value}, part.targets()...)
+	groups := "1, 2"
+	if second == noColumn {
+		groups = "1" // An index can then give the order.
+	}
+	targets := append([]any{&a, &b}, part.targets()...)
 	from, args := w.from()
-	return eachRow(ctx, tx, "SELECT "+column+", "+sumColumns+from+" GROUP BY 1", args, func(rows *sql.Rows) error {
+	return eachRow(ctx, tx, "SELECT "+first+", "+second+", "+sumColumns+from+" GROUP BY "+groups, args, func(rows *sql.Rows) error {
 		err := rows.Scan(targets...)
-		visit(value, part)
+		visit(a, b, part)
 		return err
 	})
 }

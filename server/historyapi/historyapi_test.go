@@ -30,7 +30,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	r := newRig(t, call("s", 0, pricedModel))
 	for request, cause := range map[string]string{
 		"usage?sinse=7d": `unknown parameter "sinse"`, "status?x=1": "takes none", "export?limit=1": `"limit"`,
-		"usage?by=year": "by is", "usage?by=day&by=week": "more than once", "usage?a=%zz": "bad query string",
+		"usage?by=year": "by is", "usage?split=day": "split is", "usage?by=day&by=week": "more than once", "usage?a=%zz": "bad query string",
 		"usage?since=2026-02-30": "since is", "usage?until=1769850000": "until is", "usage?since=1d&until=2d": "not before",
 		"usage?tz=Mars/Base": "tz is", "usage?tz=../../etc/passwd": "tz is", "usage?wait=maybe": "wait is", "usage?agent=%ff": "UTF-8",
 		"sessions?limit=0": "limit is", "sessions?limit=1001": "1 to 1000", "sessions?sort=size": "sort is",
@@ -176,4 +176,23 @@ func TestPricesNameWhatIsUnpricedAndCanBeUpdated(t *testing.T) {
 	equal(t, "added", ask[price.Report](r, "prices/update ").Added, []string{"novel"})
 	r.offline = true
 	r.refused("prices/update ", http.StatusBadGateway, "no route to host")
+}
+
+func TestSplitDividesEachRow(t *testing.T) {
+	const day = 24 * 60
+	r := newRig(t, described("s", "/src/app"), call("s", 1, "a"), call("s", 2, "b"), call("t", 20, "b"), call("t", day, "a"))
+	for query, want := range map[string]map[string]int64{
+		"":              {},
+		"split=model":   {"2026-03-01 a": 1, "2026-03-01 b": 2, "2026-03-02 a": 1},
+		"split=project": {"2026-03-01 /src/app": 2, "2026-03-01 unknown": 1, "2026-03-02 unknown": 1},
+		"split=model&since=2026-03-01T12:02:00Z&until=2026-03-01": {"2026-03-01 b": 2},
+	} {
+		got := map[string]int64{}
+		for _, row := range ask[usagePage](r, "usage?tz=UTC&"+query).Rows {
+			for _, part := range row.Parts {
+				got[row.Key+" "+part.Key] = part.Requests
+			}
+		}
+		equal(t, query, got, want)
+	}
 }

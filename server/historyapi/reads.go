@@ -45,6 +45,9 @@ func (a api) usage(r *request) (any, error) {
 		Filter: r.filter(now), Zone: now.Location(),
 		By: r.choice("by", "day", "week", "month", "model", "agent", "project", "branch", "session"),
 	}
+	if split := r.choice("split", "none", "model", "agent", "project"); split != "none" {
+		query.Split = split
+	}
 	limit, cursor := r.limit(1000, 10000), r.text("cursor")
 	store, err := a.open(r, keeper.Usage, &query.Session)
 	if err != nil {
