@@ -45,7 +45,8 @@ var packageRows = [][]string{
 	{"server/internal/*"},
 	{"server/hooks", "server/historyapi", "server/mcp", "server/telemetry", "server/telemetry/client", "server/analytics", "server/audit", "server/otlp", "server/web"},
 	{"."},
-	{"internal/client", "internal/hookfile", "internal/launch", "internal/settings", "internal/demo"},
+	{"internal/client", "internal/hookfile", "internal/launch", "internal/settings", "internal/demo", "internal/display"},
+	{"internal/top"},
 	{"cmd/amp", "examples", "examples/*", "internal/demo/demotest", "internal/e2e", "internal/bench"},
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/agent-monitor-proxy/amp"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/settings"
 )
 
@@ -154,12 +155,12 @@ func (a *app) connect(ctx context.Context) (*client.Client, client.Target, error
 
 // printf writes one line of a command's result.
 func (a *app) printf(format string, args ...any) {
-	fmt.Fprintln(a.stdout, plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stdout, display.Plain(fmt.Sprintf(format, args...)))
 }
 
 // warnf writes one line that is no part of the result.
 func (a *app) warnf(format string, args ...any) {
-	fmt.Fprintln(a.stderr, "amp: "+plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, "amp: "+display.Plain(fmt.Sprintf(format, args...)))
 }
 
 // poll calls done until it says yes or ctx ends.

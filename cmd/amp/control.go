@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 )
 
 // maxHintInput bounds what is read from standard input. The daemon's limit on a hint is lower.
@@ -92,36 +93,6 @@ func (a *app) control(ctx context.Context, name string, action event.Action, hin
 	if asJSON {
 		return a.printJSON(after)
 	}
-	a.printf("%s", describeControl(action, before))
+	a.printf("%s", display.Control(action, before))
 	return nil
-}
-
-// describeControl says what action will do to an instance that stood as i does.
-func describeControl(action event.Action, i event.Instance) string {
-	switch wasHalted := i.Halt != nil; {
-	case action == event.ActionHalt && wasHalted:
-		return fmt.Sprintf("%s is already %s.", i.ID, describeHalt(*i.Halt))
-	case action == event.ActionHalt:
-		return fmt.Sprintf("%[1]s is halted: it is held at its next step, until `amp resume %[1]s` or `amp steer %[1]s TEXT`.", i.ID)
-	case action == event.ActionSteer && wasHalted:
-		return i.ID + " is released, and the hint goes with its next step."
-	case action == event.ActionSteer:
-		return "The hint goes with the next step of " + i.ID + "."
-	case wasHalted:
-		return i.ID + " is released."
-	default:
-		return i.ID + " was not halted."
-	}
-}
-
-// describeHalt gives "halted for a loop: ...".
-func describeHalt(halt event.Halt) string {
-	text := "halted for a " + halt.Cause
-	switch halt.Cause {
-	case "user":
-		text = "halted by its user"
-	case "":
-		text = "halted"
-	}
-	return strings.TrimSuffix(text+": "+halt.Summary, ": ")
 }

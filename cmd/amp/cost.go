@@ -4,36 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"net/url"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 )
-
-// dollars gives $1,785.45, and never rounds a cost down to nothing.
-func dollars(usd float64) string {
-	cents := int64(math.Round(usd * 100))
-	if cents == 0 && usd > 0 {
-		return "<$0.01"
-	}
-	return fmt.Sprintf("$%s.%02d", humanize.Comma(cents/100), cents%100)
-}
-
-// costCell is empty for an unknown cost, and marks one that leaves out some calls.
-func costCell(usage event.Usage) string {
-	switch {
-	case usage.CostUSD == nil, *usage.CostUSD == 0 && !usage.CostKnown:
-		return ""
-	case usage.CostKnown:
-		return dollars(*usage.CostUSD)
-	default:
-		return dollars(*usage.CostUSD) + "+"
-	}
-}
 
 // printCostNotes says what costs are, and what those of totals leave out.
 // unpriced is from [describeUnpriced].

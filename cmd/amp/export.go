@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
 )
 
@@ -137,7 +138,7 @@ func copyExport(to io.Writer, from io.Reader) error {
 	var last []byte
 	line, err := in.ReadBytes('\n')
 	for ; err == nil; line, err = in.ReadBytes('\n') {
-		if last = line; bytes.ContainsFunc(line, func(r rune) bool { return r > '~' && isControl(r) }) {
+		if last = line; bytes.ContainsFunc(line, func(r rune) bool { return r > '~' && display.IsControl(r) }) {
 			line = plainJSON(line)
 		}
 		if _, err := out.Write(line); err != nil {

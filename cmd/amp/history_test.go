@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
@@ -21,7 +22,7 @@ func TestUnknownCostIsNeverShownAsZero(t *testing.T) {
 		"<$0.01":     {CostUSD: new(0.004), CostKnown: true},
 		"$1,785.45+": {CostUSD: new(1785.449)},
 	} {
-		if got := costCell(usage); got != want {
+		if got := display.Cost(usage); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

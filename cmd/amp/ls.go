@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 )
 
 func lsCommand(app *app) *cobra.Command {
@@ -60,7 +61,7 @@ func lsCommand(app *app) *cobra.Command {
 		if len(instances) > 0 {
 			text = instanceTable(instances, *withResources, now, width)
 		}
-		if quota := quotaTable(summary.Quota, now, width); quota != "" {
+		if quota := display.QuotaTable(summary.Quota, now, width); quota != "" {
 			text += "\n" + quota
 		}
 		_, err = io.WriteString(app.stdout, text)
@@ -71,111 +72,43 @@ func lsCommand(app *app) *cobra.Command {
 
 func instanceTable(instances []event.Instance, withResources bool, now time.Time, width int) string {
 	slices.SortStableFunc(instances, func(a, b event.Instance) int {
-		return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(a.StateChangedAt, b.StateChangedAt))
+		return cmp.Or(cmp.Compare(display.Urgency(b), display.Urgency(a)), cmp.Compare(a.StateChangedAt, b.StateChangedAt))
 	})
-	table := &tableOf[event.Instance]{items: instances}
-	add := table.add
+	table := &display.Table[event.Instance]{Items: instances}
+	add := table.Add
 
 	// An id that is cut is still a prefix, which other commands accept.
-	add("ID", column{cutTo: 22}, func(i event.Instance) string { return i.ID })
-	add("STATE", column{}, func(i event.Instance) string { return describeState(i.State, i.Reason, i.Guessed) })
-	add("FOR", column{alignRight: true, dropOrder: 5}, func(i event.Instance) string {
-		return shortDuration(now.Sub(cmp.Or(i.StateChangedAt, i.DiscoveredAt).Time()))
+	add("ID", display.Column{CutTo: 22}, func(i event.Instance) string { return i.ID })
+	add("STATE", display.Column{}, func(i event.Instance) string { return display.State(i.State, i.Reason, i.Guessed) })
+	add("FOR", display.Column{AlignRight: true, DropOrder: 5}, func(i event.Instance) string {
+		return display.Duration(now.Sub(cmp.Or(i.StateChangedAt, i.DiscoveredAt).Time()))
 	})
-	add("PROJECT", column{cutTo: 10, dropOrder: 7}, func(i event.Instance) string { return folderOf(i.ProjectPath) })
-	add("MODEL", column{cutTo: 18, dropOrder: 2}, func(i event.Instance) string { return i.Model })
-	add("TOKENS", column{alignRight: true, dropOrder: 4}, tokensCell)
+	add("PROJECT", display.Column{CutTo: 10, DropOrder: 7}, func(i event.Instance) string { return display.Folder(i.ProjectPath) })
+	add("MODEL", display.Column{CutTo: 18, DropOrder: 2}, func(i event.Instance) string { return i.Model })
+	add("TOKENS", display.Column{AlignRight: true, DropOrder: 4}, display.Tokens)
 	if slices.ContainsFunc(instances, func(i event.Instance) bool { return i.Stats.CostUSD != nil }) {
-		add("COST", column{alignRight: true, dropOrder: 4}, func(i event.Instance) string { return costCell(i.Stats.Usage) })
-		add("BURN", column{alignRight: true, dropOrder: 2}, burnCell)
+		add("COST", display.Column{AlignRight: true, DropOrder: 4}, func(i event.Instance) string { return display.Cost(i.Stats.Usage) })
+		add("BURN", display.Column{AlignRight: true, DropOrder: 2}, display.Burn)
 	}
-	add("CONTEXT", column{alignRight: true, dropOrder: 3}, contextCell)
-	if slices.ContainsFunc(instances, func(i event.Instance) bool { return viaCell(i) != "" }) {
-		add("VIA", column{dropOrder: 1}, viaCell)
+	add("CONTEXT", display.Column{AlignRight: true, DropOrder: 3}, display.Context)
+	if slices.ContainsFunc(instances, func(i event.Instance) bool { return display.Via(i) != "" }) {
+		add("VIA", display.Column{DropOrder: 1}, display.Via)
 	}
 	if withResources {
-		add("CPU", column{alignRight: true}, cpuCell)
-		add("MEMORY", column{alignRight: true}, memoryCell)
+		add("CPU", display.Column{AlignRight: true}, cpuCell)
+		add("MEMORY", display.Column{AlignRight: true}, memoryCell)
 	}
-	add("ACTIVITY", column{cutTo: 14, dropOrder: 6}, activityCell)
-	text := renderTable(table.columns, width)
+	add("ACTIVITY", display.Column{CutTo: 14, DropOrder: 6}, display.Activity)
+	text := display.Render(table.Columns, width)
 
 	// Why an agent is halted is never lost to a narrow terminal.
 	var reasons strings.Builder
 	for _, i := range instances {
-		if why := plain(activityCell(i)); i.Halt != nil && !strings.Contains(text, why) {
-			fmt.Fprintf(&reasons, "\n%s is %s\n", plain(i.ID), why)
+		if why := display.Plain(display.Activity(i)); i.Halt != nil && !strings.Contains(text, why) {
+			fmt.Fprintf(&reasons, "\n%s is %s\n", display.Plain(i.ID), why)
 		}
 	}
 	return text + reasons.String()
-}
-
-func activityCell(i event.Instance) string {
-	if i.Halt != nil {
-		return describeHalt(*i.Halt)
-	}
-	return cmp.Or(i.Activity, i.Title)
-}
-
-// urgency is higher the more an instance needs its user.
-func urgency(i event.Instance) int {
-	switch {
-	case i.State == event.Waiting && !i.Guessed:
-		return 5
-	case i.State == event.Waiting:
-		return 4
-	case i.Reason == event.ReasonFailed:
-		return 3
-	case i.State == event.Completed:
-		return 2
-	case isWorking(i.State):
-		return 1
-	default:
-		return 0
-	}
-}
-
-func isWorking(state event.State) bool { return state == event.Thinking || state == event.Executing }
-
-// tokensCell never shows unknown usage as zero, and marks a count that is too low.
-func tokensCell(i event.Instance) string {
-	switch stats := i.Stats; {
-	case stats.UsageKnown || stats.RequestCount == 0:
-		return shortCount(stats.TotalTokens)
-	case stats.TotalTokens == 0:
-		return ""
-	default:
-		return shortCount(stats.TotalTokens) + "+"
-	}
-}
-
-func burnCell(i event.Instance) string {
-	if rate := i.Stats.BurnUSDPerHour; rate != nil && *rate > 0 {
-		return dollars(*rate) + "/h"
-	}
-	return ""
-}
-
-func contextCell(i event.Instance) string {
-	switch {
-	case i.Context == nil || i.Context.WindowTokens == 0:
-		return ""
-	case i.Context.Guessed:
-		return fmt.Sprintf("%.0f%%?", i.Context.Percent)
-	default:
-		return fmt.Sprintf("%.0f%%", i.Context.Percent)
-	}
-}
-
-func viaCell(i event.Instance) string {
-	var ways []string
-	if i.HookManaged {
-		ways = append(ways, "hooks")
-	}
-	if i.Proxied {
-		ways = append(ways, "proxy")
-	}
-	return strings.Join(ways, "+")
 }
 
 func cpuCell(i event.Instance) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 )
 
 func sampleTable(width int) string {
@@ -82,17 +83,17 @@ two        90-minute     -  has reset                6h ago
 two        5-hour        -  has reset                6h ago
 two        24-hour     12%  -                        6h ago
 `
-	if got := quotaTable(readings, now, 0); got != want {
+	if got := display.QuotaTable(readings, now, 0); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
-	if got := quotaTable([]event.QuotaReading{{}}, now, 0); got != "" {
+	if got := display.QuotaTable([]event.QuotaReading{{}}, now, 0); got != "" {
 		t.Errorf("with no windows, got\n%s", got)
 	}
 }
 
 func TestAgentsTextStaysText(t *testing.T) {
 	const text = "a\x1b]0;b\a\r\n\u009b2J\u202ec\u2028\x7f 日本"
-	if got, want := plain(text), `a\x1b]0;b\a  \u009b2J\u202ec \x7f 日本`; got != want {
+	if got, want := display.Plain(text), `a\x1b]0;b\a  \u009b2J\u202ec \x7f 日本`; got != want {
 		t.Errorf("plain = %s, want %s", got, want)
 	}
 
@@ -102,7 +103,7 @@ func TestAgentsTextStaysText(t *testing.T) {
 	}
 	var decoded string
 	line := strings.TrimSuffix(printed.String(), "\n")
-	if err := json.Unmarshal([]byte(line), &decoded); err != nil || decoded != text || strings.ContainsFunc(line, isControl) {
+	if err := json.Unmarshal([]byte(line), &decoded); err != nil || decoded != text || strings.ContainsFunc(line, display.IsControl) {
 		t.Errorf("JSON %q decodes as %q, %v", line, decoded, err)
 	}
 }

@@ -106,6 +106,7 @@ func rootCommand(app *app) *cobra.Command {
 		stopCommand(app),
 		statusCommand(app),
 		lsCommand(app),
+		topCommand(app),
 		eventsCommand(app),
 		waitCommand(app),
 		haltCommand(app),

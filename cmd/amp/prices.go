@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/price"
 )
 
@@ -42,7 +43,7 @@ func pricesCommand(app *app) *cobra.Command {
 		case err != nil:
 			return err
 		case len(models) > 0 && len(list.Prices) == 0:
-			return fmt.Errorf("there is no price for %s\n%s", plain(models[0]), app.priceAdvice())
+			return fmt.Errorf("there is no price for %s\n%s", display.Plain(models[0]), app.priceAdvice())
 		case *asJSON:
 			return app.printJSON(list)
 		}
@@ -72,7 +73,7 @@ func (a *app) printSurcharges(p price.Price) {
 		a.printf("The region %s costs %g times as much.", region, p.Regions[region])
 	}
 	if p.WebSearch != nil {
-		a.printf("A thousand web searches cost %s.", dollars(*p.WebSearch))
+		a.printf("A thousand web searches cost %s.", display.Dollars(*p.WebSearch))
 	}
 }
 
@@ -82,39 +83,39 @@ type priceRow struct {
 }
 
 func priceTable(entries []price.Entry, withTiers bool, width int) string {
-	table := &tableOf[priceRow]{}
+	table := &display.Table[priceRow]{}
 	for _, entry := range entries {
 		row := priceRow{name: entry.Model, source: entry.Source, Rates: entry.Rates}
 		if !entry.From.IsZero() {
 			row.from = entry.From.Format(time.DateOnly)
 		}
-		if table.items = append(table.items, row); withTiers {
-			table.items = append(table.items, tierRows(entry.Price)...)
+		if table.Items = append(table.Items, row); withTiers {
+			table.Items = append(table.Items, tierRows(entry.Price)...)
 		}
 	}
 	rate := func(heading string, dropOrder int, of func(priceRow) *float64) {
-		table.add(heading, column{alignRight: true, dropOrder: dropOrder}, func(r priceRow) string {
+		table.Add(heading, display.Column{AlignRight: true, DropOrder: dropOrder}, func(r priceRow) string {
 			if of(r) == nil {
 				return ""
 			}
 			return strconv.FormatFloat(*of(r), 'g', 6, 64)
 		})
 	}
-	table.add("MODEL", column{cutTo: 32}, func(r priceRow) string { return r.name })
+	table.Add("MODEL", display.Column{CutTo: 32}, func(r priceRow) string { return r.name })
 	rate("INPUT", 0, func(r priceRow) *float64 { return &r.Input })
 	rate("CACHE READ", 5, func(r priceRow) *float64 { return r.CacheRead })
 	rate("WRITE 5M", 4, func(r priceRow) *float64 { return r.CacheWrite })
 	rate("WRITE 1H", 3, func(r priceRow) *float64 { return r.CacheWrite1h })
 	rate("OUTPUT", 0, func(r priceRow) *float64 { return &r.Output })
-	table.add("FROM", column{dropOrder: 1}, func(r priceRow) string { return r.from })
-	table.add("SOURCE", column{dropOrder: 2}, func(r priceRow) string { return r.source })
-	return renderTable(table.columns, width)
+	table.Add("FROM", display.Column{DropOrder: 1}, func(r priceRow) string { return r.from })
+	table.Add("SOURCE", display.Column{DropOrder: 2}, func(r priceRow) string { return r.source })
+	return display.Render(table.Columns, width)
 }
 
 func tierRows(p price.Price) (rows []priceRow) {
 	addLong := func(indent string, schedule price.Schedule) {
 		for _, long := range schedule.Long {
-			rows = append(rows, priceRow{name: indent + "prompt over " + shortCount(long.Above), Rates: long.Rates})
+			rows = append(rows, priceRow{name: indent + "prompt over " + display.Count(long.Above), Rates: long.Rates})
 		}
 	}
 	addLong("  ", p.Schedule)

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
 
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 )
 
@@ -28,7 +29,7 @@ func (b *progressBar) update(status json.RawMessage) {
 	if json.Unmarshal(status, &p) == nil && p.Importing && p.Bytes > 0 {
 		done := min(p.BytesDone, p.Bytes)
 		filled := int(barWidth * done / p.Bytes)
-		line = fmt.Sprintf("Importing %s [%s%s] %3d%%", plain(p.Depth), strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), 100*done/p.Bytes)
+		line = fmt.Sprintf("Importing %s [%s%s] %3d%%", display.Plain(p.Depth), strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), 100*done/p.Bytes)
 		if p.Files > 0 {
 			line += fmt.Sprintf("  %s of %s files", humanize.Comma(int64(p.FilesDone)), humanize.Comma(int64(p.Files)))
 		}

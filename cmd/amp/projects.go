@@ -13,6 +13,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/server/telemetry"
 )
 
@@ -82,27 +83,27 @@ func listProjectsCommand(app *app) *cobra.Command {
 
 func projectTable(projects []telemetry.Project, width int) string {
 	const shortID = 8
-	table := tableOf[telemetry.Project]{items: projects}
-	table.add("ID", column{}, func(p telemetry.Project) string { return p.ID[:min(shortID, len(p.ID))] })
-	table.add("NAME", column{cutTo: 16}, func(p telemetry.Project) string { return p.Name })
-	table.add("KEY", column{}, func(p telemetry.Project) string {
+	table := display.Table[telemetry.Project]{Items: projects}
+	table.Add("ID", display.Column{}, func(p telemetry.Project) string { return p.ID[:min(shortID, len(p.ID))] })
+	table.Add("NAME", display.Column{CutTo: 16}, func(p telemetry.Project) string { return p.Name })
+	table.Add("KEY", display.Column{}, func(p telemetry.Project) string {
 		if !p.IsActive {
 			return "revoked"
 		}
 		return p.APIKeyPrefix + "…"
 	})
-	table.add("ON LOOP", column{}, func(p telemetry.Project) string { return p.OnLoop })
-	table.add("CREATED", column{dropOrder: 2}, func(p telemetry.Project) string {
+	table.Add("ON LOOP", display.Column{}, func(p telemetry.Project) string { return p.OnLoop })
+	table.Add("CREATED", display.Column{DropOrder: 2}, func(p telemetry.Project) string {
 		created, _ := time.Parse(time.RFC3339, p.CreatedAt) // amp wrote it.
 		return minute(event.MillisOf(created), time.Local)
 	})
-	table.add("DESCRIPTION", column{cutTo: 16, dropOrder: 1}, func(p telemetry.Project) string {
+	table.Add("DESCRIPTION", display.Column{CutTo: 16, DropOrder: 1}, func(p telemetry.Project) string {
 		if p.Description == nil {
 			return ""
 		}
 		return *p.Description
 	})
-	return renderTable(table.columns, width)
+	return display.Render(table.Columns, width)
 }
 
 func revokeProjectCommand(app *app) *cobra.Command {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/settings"
 )
@@ -113,7 +114,7 @@ func (a *app) confirmPrune(ctx context.Context, request *pruneRequest, keyboard 
 	if pruned.PrunedBefore != 0 {
 		fmt.Fprintln(a.stderr, describeCutoff(pruned, *request))
 	}
-	fmt.Fprintf(a.stderr, "Delete %s? It cannot be undone. [y/N] ", plain(describePruned(pruned, *request)))
+	fmt.Fprintf(a.stderr, "Delete %s? It cannot be undone. [y/N] ", display.Plain(describePruned(pruned, *request)))
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(keyboard).ReadString('\n') // No answer is a no.

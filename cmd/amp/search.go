@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
@@ -58,8 +59,8 @@ func searchCommand(app *app) *cobra.Command {
 		colour := isTerminal(app.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		for _, hit := range hits {
 			app.printf("%s  %s  %s  %s  %s", hit.Session, cmp.Or(minute(hit.Time, zone), "-"), hit.Agent,
-				cmp.Or(folderOf(hit.Project), "-"), cmp.Or(hit.Name, string(hit.Kind)))
-			snippet := plain(hit.Snippet)
+				cmp.Or(display.Folder(hit.Project), "-"), cmp.Or(hit.Name, string(hit.Kind)))
+			snippet := display.Plain(hit.Snippet)
 			if colour {
 				snippet = highlight(hit)
 			}
@@ -78,9 +79,9 @@ func highlight(hit history.Hit) string {
 	text, done := []rune(hit.Snippet), 0
 	for _, match := range hit.Matches {
 		if done <= match.Start && match.Start < match.End && match.End <= len(text) {
-			out.WriteString(plain(string(text[done:match.Start])) + highlightOn + plain(string(text[match.Start:match.End])) + highlightOff)
+			out.WriteString(display.Plain(string(text[done:match.Start])) + highlightOn + display.Plain(string(text[match.Start:match.End])) + highlightOff)
 			done = match.End
 		}
 	}
-	return out.String() + plain(string(text[done:]))
+	return out.String() + display.Plain(string(text[done:]))
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"io"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
@@ -72,23 +72,23 @@ func sessionsCommand(app *app) *cobra.Command {
 }
 
 func sessionTable(sessions []history.Session, zone *time.Location, width int) string {
-	table := &tableOf[history.Session]{items: sessions}
+	table := &display.Table[history.Session]{Items: sessions}
 	// Ids that are made from the time differ only after 13 characters or so.
-	table.add("ID", column{cutTo: 19}, func(s history.Session) string { return s.ID })
-	table.add("LAST ACTIVE", column{dropOrder: 6}, func(s history.Session) string { return minute(s.EndedAt, zone) })
-	table.add("AGENT", column{dropOrder: 3}, func(s history.Session) string { return s.Agent })
-	table.add("PROJECT", column{cutTo: 10, dropOrder: 7}, func(s history.Session) string { return folderOf(s.Project) })
-	table.add("PROMPTS", column{alignRight: true, dropOrder: 2}, func(s history.Session) string { return workCell(s, s.Prompts) })
-	table.add("TOOLS", column{alignRight: true, dropOrder: 1}, func(s history.Session) string { return workCell(s, s.ToolCalls) })
-	table.add("TOKENS", column{alignRight: true, dropOrder: 4}, func(s history.Session) string { return shortCount(s.TotalTokens) })
-	table.add("COST", column{alignRight: true}, func(s history.Session) string {
+	table.Add("ID", display.Column{CutTo: 19}, func(s history.Session) string { return s.ID })
+	table.Add("LAST ACTIVE", display.Column{DropOrder: 6}, func(s history.Session) string { return minute(s.EndedAt, zone) })
+	table.Add("AGENT", display.Column{DropOrder: 3}, func(s history.Session) string { return s.Agent })
+	table.Add("PROJECT", display.Column{CutTo: 10, DropOrder: 7}, func(s history.Session) string { return display.Folder(s.Project) })
+	table.Add("PROMPTS", display.Column{AlignRight: true, DropOrder: 2}, func(s history.Session) string { return workCell(s, s.Prompts) })
+	table.Add("TOOLS", display.Column{AlignRight: true, DropOrder: 1}, func(s history.Session) string { return workCell(s, s.ToolCalls) })
+	table.Add("TOKENS", display.Column{AlignRight: true, DropOrder: 4}, func(s history.Session) string { return display.Count(s.TotalTokens) })
+	table.Add("COST", display.Column{AlignRight: true}, func(s history.Session) string {
 		if s.Requests == 0 {
 			return ""
 		}
-		return cmp.Or(costCell(s.Usage), "unknown")
+		return cmp.Or(display.Cost(s.Usage), "unknown")
 	})
-	table.add("TITLE", column{cutTo: 16, dropOrder: 5}, func(s history.Session) string { return s.Title })
-	return renderTable(table.columns, width)
+	table.Add("TITLE", display.Column{CutTo: 16, DropOrder: 5}, func(s history.Session) string { return s.Title })
+	return display.Render(table.Columns, width)
 }
 
 func workCell(s history.Session, count int64) string {
@@ -103,12 +103,4 @@ func minute(at event.Millis, zone *time.Location) string {
 		return ""
 	}
 	return at.Time().In(zone).Format(minuteLayout)
-}
-
-// folderOf is the name of a project's folder, or empty if there is no project.
-func folderOf(project string) string {
-	if project == "" {
-		return ""
-	}
-	return filepath.Base(project)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
@@ -87,9 +88,9 @@ func (a *app) printSessionHead(s history.Session, zone *time.Location) {
 			counted(s.ToolErrors, "error"), counted(s.Requests, "request")))
 	}
 	if s.Requests > 0 {
-		field("Tokens", fmt.Sprintf("%s: %s input, %s cache read, %s cache write, %s output", shortCount(s.TotalTokens),
-			shortCount(s.InputTokens), shortCount(s.CacheReadTokens), shortCount(s.CacheWriteTokens), shortCount(s.OutputTokens)))
-		field("Cost", cmp.Or(costCell(s.Usage), "unknown"))
+		field("Tokens", fmt.Sprintf("%s: %s input, %s cache read, %s cache write, %s output", display.Count(s.TotalTokens),
+			display.Count(s.InputTokens), display.Count(s.CacheReadTokens), display.Count(s.CacheWriteTokens), display.Count(s.OutputTokens)))
+		field("Cost", cmp.Or(display.Cost(s.Usage), "unknown"))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 )
 
 // describeNote gives a note's label and text in a timeline. The guard's notes
@@ -26,7 +27,7 @@ func describeNote(r event.Record) (label, text string) {
 func describeIntervention(action event.Action, attrs map[string]string) string {
 	switch action {
 	case event.ActionHalt:
-		return describeHalt(event.Halt{Cause: attrs["cause"]})
+		return display.Halt(event.Halt{Cause: attrs["cause"]})
 	case event.ActionSteer:
 		return "steered"
 	case event.ActionResume:

@@ -9,6 +9,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
@@ -136,7 +137,7 @@ func (t *timeline) printTool(r history.TimelineRecord, indent string) {
 	if !r.Start.IsZero() && r.End.After(r.Start) {
 		result += ", " + roundDuration(r.End.Sub(r.Start)).String()
 	}
-	summary := runewidth.Truncate(plain(tool.Summary), briefWidth/2, "…")
+	summary := runewidth.Truncate(display.Plain(tool.Summary), briefWidth/2, "…")
 	t.entry(r.Start, indent, "tool", strings.TrimSpace(r.Name+" "+summary)+" ("+result+")")
 	if t.full && tool.Input != "" {
 		t.entry(time.Time{}, indent, "input", tool.Input)
@@ -176,7 +177,7 @@ func (t *timeline) entry(at time.Time, indent, label, text string) {
 		lines = append(lines[:briefLines], "… "+counted(hidden, "more line"))
 	}
 	for _, line := range lines {
-		if line = plain(strings.ReplaceAll(line, "\t", "    ")); !t.full {
+		if line = display.Plain(strings.ReplaceAll(line, "\t", "    ")); !t.full {
 			line = runewidth.Truncate(line, briefWidth, "…")
 		}
 		t.out.WriteString(strings.TrimRight(fmt.Sprintf("%8s  %s%-6s  %s", clock, indent, label, line), " ") + "\n")
@@ -209,5 +210,5 @@ func (s *spending) String() string {
 	if s.tokens == 0 && s.priced == 0 {
 		return "usage unknown"
 	}
-	return shortCount(s.tokens) + " tokens, " + cmp.Or(costCell(event.Usage{CostUSD: &s.usd, CostKnown: s.priced == s.requests}), "cost unknown")
+	return display.Count(s.tokens) + " tokens, " + cmp.Or(display.Cost(event.Usage{CostUSD: &s.usd, CostKnown: s.priced == s.requests}), "cost unknown")
 }

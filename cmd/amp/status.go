@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 
@@ -53,9 +54,9 @@ func burnOf(instances []event.Instance) *burnRate {
 }
 
 func (b *burnRate) String() string {
-	text := "Burn rate: " + shortCount(b.TokensPerMinute) + " tokens a minute"
+	text := "Burn rate: " + display.Count(b.TokensPerMinute) + " tokens a minute"
 	if b.USDPerHour != nil {
-		text += ", " + dollars(*b.USDPerHour) + " an hour"
+		text += ", " + display.Dollars(*b.USDPerHour) + " an hour"
 	}
 	return text
 }
@@ -123,7 +124,7 @@ func describeDaemon(daemon *client.Client) string {
 		name += " (" + health.Label + ")"
 	}
 	uptime := time.Duration(health.Uptime * float64(time.Second))
-	return fmt.Sprintf("%s is running on http://%s (pid %d, up %s)", name, daemon.Addr, health.PID, shortDuration(uptime))
+	return fmt.Sprintf("%s is running on http://%s (pid %d, up %s)", name, daemon.Addr, health.PID, display.Duration(uptime))
 }
 
 func describeProxy(status daemonStatus) string {
@@ -146,8 +147,8 @@ func describeSummary(summary event.Summary) string {
 	if len(counts) == 0 {
 		return "No agents are running."
 	}
-	text := fmt.Sprintf("Agents: %s; %s tokens", strings.Join(counts, ", "), shortCount(summary.TotalTokens))
-	if cost := costCell(summary.Usage); cost != "" {
+	text := fmt.Sprintf("Agents: %s; %s tokens", strings.Join(counts, ", "), display.Count(summary.TotalTokens))
+	if cost := display.Cost(summary.Usage); cost != "" {
 		text += ", " + cost + " at API prices"
 	}
 	return text

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
@@ -110,23 +111,23 @@ func fetchUsage(ctx context.Context, h *client.History, query url.Values) (histo
 
 func usageTable(by string, report history.UsageReport, width int) string {
 	total := history.UsageRow{Key: "Total", Spend: report.Totals.Spend}
-	table := &tableOf[history.UsageRow]{items: append(slices.Clip(report.Rows), total)}
+	table := &display.Table[history.UsageRow]{Items: append(slices.Clip(report.Rows), total)}
 	count := func(heading string, dropOrder int, of func(history.UsageRow) int64) {
-		table.add(heading, column{alignRight: true, dropOrder: dropOrder}, func(r history.UsageRow) string { return humanize.Comma(of(r)) })
+		table.Add(heading, display.Column{AlignRight: true, DropOrder: dropOrder}, func(r history.UsageRow) string { return humanize.Comma(of(r)) })
 	}
-	key := column{cutTo: 26}
+	key := display.Column{CutTo: 26}
 	if by == "project" {
-		key.cutStart = true
+		key.CutStart = true
 	}
-	table.add(strings.ToUpper(by), key, func(r history.UsageRow) string { return cmp.Or(r.Key, "(none)") })
+	table.Add(strings.ToUpper(by), key, func(r history.UsageRow) string { return cmp.Or(r.Key, "(none)") })
 	count("REQUESTS", 1, func(r history.UsageRow) int64 { return r.Requests })
 	count("INPUT", 3, func(r history.UsageRow) int64 { return r.InputTokens })
 	count("CACHE READ", 2, func(r history.UsageRow) int64 { return r.CacheReadTokens })
 	count("CACHE WRITE", 2, func(r history.UsageRow) int64 { return r.CacheWriteTokens })
 	count("OUTPUT", 3, func(r history.UsageRow) int64 { return r.OutputTokens })
 	count("TOKENS", 0, func(r history.UsageRow) int64 { return r.TotalTokens })
-	table.add("COST", column{alignRight: true}, func(r history.UsageRow) string { return cmp.Or(costCell(r.Usage), "unknown") })
-	return renderTable(table.columns, width)
+	table.Add("COST", display.Column{AlignRight: true}, func(r history.UsageRow) string { return cmp.Or(display.Cost(r.Usage), "unknown") })
+	return display.Render(table.Columns, width)
 }
 
 // writeUsageCSV has no row for the total, which a sum of a column would count twice.
@@ -148,7 +149,7 @@ func writeUsageCSV(out io.Writer, by string, rows []history.UsageRow) error {
 // spreadsheetText puts an apostrophe before what a spreadsheet would take for a
 // formula. That goes for after a semicolon too, where some split their cells.
 func spreadsheetText(text string) string {
-	parts := strings.Split(plain(text), ";")
+	parts := strings.Split(display.Plain(text), ";")
 	for i, part := range parts {
 		if strings.IndexAny(strings.TrimLeft(part, ` "`), "=+-@＝＋－＠") == 0 {
 			parts[i] = "'" + part

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/settings"
 )
 
@@ -78,7 +79,7 @@ func waitCommand(app *app) *cobra.Command {
 				return err
 			}
 		default:
-			app.printf("%s %s", result.ID, describeState(result.State, result.Reason, result.Guessed))
+			app.printf("%s %s", result.ID, display.State(result.State, result.Reason, result.Guessed))
 		}
 		return w.verdict(*result)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/display"
 )
 
 // An outcome is the state that ended a wait.
@@ -35,7 +36,7 @@ func (w *waiter) step(e event.Event) *outcome {
 	case event.StateChange:
 		o := outcome{e.InstanceID, e.SessionID, data.NewState, data.Reason, data.Guessed, data.Activity, data.Project}
 		// Of agents that were not named, only one that dies at work is news.
-		exited := o.State == event.Stopped && (len(w.ids) > 0 || isWorking(data.PreviousState))
+		exited := o.State == event.Stopped && (len(w.ids) > 0 || display.IsWorking(data.PreviousState))
 		if w.watches(o.ID) && (exited || w.ends(o)) {
 			return &o
 		}
@@ -44,7 +45,7 @@ func (w *waiter) step(e event.Event) *outcome {
 }
 
 func (w *waiter) snapshot(instances []event.Instance) *outcome {
-	slices.SortStableFunc(instances, func(a, b event.Instance) int { return urgency(b) - urgency(a) })
+	slices.SortStableFunc(instances, func(a, b event.Instance) int { return display.Urgency(b) - display.Urgency(a) })
 	for _, instance := range instances {
 		if o := w.standing(instance); o != nil {
 			return o

@@ -1,4 +1,4 @@
-package main
+package display
 
 import (
 	"cmp"
@@ -9,38 +9,38 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
-// quotaTable has a line for each window of each provider. It is empty if there are none.
-func quotaTable(readings []event.QuotaReading, now time.Time, width int) string {
-	columns := []column{
-		{cells: []string{"QUOTA"}, cutTo: 9},
-		{cells: []string{"WINDOW"}},
-		{cells: []string{"USED"}, alignRight: true},
-		{cells: []string{"RESETS"}},
-		{cells: []string{"READ"}, alignRight: true, dropOrder: 1},
+// QuotaTable has a line for each window of each provider. It is empty if there are none.
+func QuotaTable(readings []event.QuotaReading, now time.Time, width int) string {
+	columns := []Column{
+		{Cells: []string{"QUOTA"}, CutTo: 9},
+		{Cells: []string{"WINDOW"}},
+		{Cells: []string{"USED"}, AlignRight: true},
+		{Cells: []string{"RESETS"}},
+		{Cells: []string{"READ"}, AlignRight: true, DropOrder: 1},
 	}
 	for _, reading := range readings {
 		provider := reading.Provider
 		if reading.Plan != "" {
 			provider += " (" + reading.Plan + ")"
 		}
-		age := shortDuration(now.Sub(reading.ReadAt.Time())) + " ago"
+		age := Duration(now.Sub(reading.ReadAt.Time())) + " ago"
 		slices.SortStableFunc(reading.Windows, func(a, b event.QuotaWindow) int { return cmp.Compare(a.Minutes, b.Minutes) })
 		for _, window := range reading.Windows {
-			used, resets := describeWindow(window, reading.ReadAt.Time(), now)
-			for i, cell := range []string{provider, windowName(window.Minutes), used, resets, age} {
-				columns[i].cells = append(columns[i].cells, cell)
+			used, resets := Window(window, reading.ReadAt.Time(), now)
+			for i, cell := range []string{provider, WindowName(window.Minutes), used, resets, age} {
+				columns[i].Cells = append(columns[i].Cells, cell)
 			}
 		}
 	}
-	if len(columns[0].cells) == 1 {
+	if len(columns[0].Cells) == 1 {
 		return ""
 	}
-	return renderTable(columns, width)
+	return Render(columns, width)
 }
 
-// describeWindow gives no use for a window that has reset since it was read.
+// Window gives no use for a window that has reset since it was read.
 // Use is rounded down, so that 100% means that nothing is left.
-func describeWindow(window event.QuotaWindow, readAt, now time.Time) (used, resets string) {
+func Window(window event.QuotaWindow, readAt, now time.Time) (used, resets string) {
 	used = fmt.Sprintf("%d%%", int(window.UsedPercent))
 	resetsAt, length := window.ResetsAt.Time(), time.Duration(window.Minutes)*time.Minute
 	switch {
@@ -53,10 +53,11 @@ func describeWindow(window event.QuotaWindow, readAt, now time.Time) (used, rese
 	if left >= 24*time.Hour {
 		layout = "Mon 2 Jan 15:04"
 	}
-	return used, fmt.Sprintf("%s (in %s)", resetsAt.In(now.Location()).Format(layout), shortDuration(left))
+	return used, fmt.Sprintf("%s (in %s)", resetsAt.In(now.Location()).Format(layout), Duration(left))
 }
 
-func windowName(minutes int64) string {
+// WindowName gives "5-hour" or "weekly".
+func WindowName(minutes int64) string {
 	switch {
 	case minutes == 0:
 		return "-"
