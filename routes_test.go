@@ -23,7 +23,7 @@ func TestOpenAPIListsExactlyTheRoutes(t *testing.T) {
 	}
 	var served []string
 	for _, route := range m.newServer("", nil).Routes() {
-		open := route.Access == server.AccessLive || route.Access == server.AccessReport
+		open := route.Access == server.AccessLive || route.Access == server.AccessReport || route.Access == server.AccessPage
 		served = append(served, describeRoute(cmp.Or(route.Method, http.MethodGet), strings.ReplaceAll(route.Path, ":.+}", "}"), open, route.Feed))
 	}
 	slices.Sort(served)

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/server"
 	"github.com/agent-monitor-proxy/amp/server/hooks"
+	"github.com/agent-monitor-proxy/amp/server/web"
 )
 
 // startupPatience is how long readiness waits for the agents that are already
@@ -143,7 +144,8 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Shutdown:       func() { m.noteStop(); shutdown() },
 		Dialect:        m.cfg.Server.Dialect,
 		Dependents:     m.dependents,
-		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.spanFileRoutes(), m.auditRoutes(), m.mcpRoutes()),
+		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.spanFileRoutes(), m.auditRoutes(), m.mcpRoutes(), web.Routes(token)),
+		Page:           web.Page,
 		MasterKey:      m.cfg.Server.MasterKey,
 		Tenant:         m.tenantOf,
 	})

@@ -13,7 +13,7 @@ import (
 )
 
 // Access says when a route needs the owner's token. On a server that listens
-// beyond loopback, every route does.
+// beyond loopback, every route does, but see [AccessPage].
 type Access int
 
 // The levels. The strictest is the zero value, so a route that states none is closed.
@@ -29,6 +29,9 @@ const (
 	AccessReport
 	// AccessMaster manages tenants. It needs the token or the master key.
 	AccessMaster
+	// AccessPage is what a browser needs before it has the token, and tells nothing of
+	// the user's. It is open to this machine, even on a server that listens beyond it.
+	AccessPage
 )
 
 const (
@@ -105,16 +108,17 @@ func keyOf(route Route, r *http.Request) string {
 // identify finds the caller, or says why the route is closed to it.
 func (s *Server) identify(route Route, r *http.Request) (Caller, error) {
 	key := keyOf(route, r)
+	open := s.isOpen(route.Access) || route.Access == AccessPage && (!s.exposed || isLoopback(r.RemoteAddr))
 	switch {
 	case isSecret(key, s.opts.Token), route.Access == AccessMaster && isSecret(key, s.opts.MasterKey):
 		return Caller{Verified: true}, nil
-	case key == "" && s.isOpen(route.Access):
+	case key == "" && open:
 		return Caller{}, nil
 	case key == "":
 		return Caller{}, ErrNoKey
 	case strings.HasPrefix(key, tenantKeyPrefix) && route.Tenants && s.opts.Tenant != nil:
 		return s.opts.Tenant(r.Context(), key)
-	case !strings.HasPrefix(key, tenantKeyPrefix) && s.isOpen(route.Access):
+	case !strings.HasPrefix(key, tenantKeyPrefix) && open:
 		// A stale token must not close what is open. A tenant's key does, or
 		// its holder would be shown another's data.
 		return Caller{}, nil

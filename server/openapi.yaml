@@ -12,7 +12,7 @@ paths:
   /:
     get:
       operationId: root
-      summary: The WebSocket feed or, without an upgrade, a list of routes
+      summary: The WebSocket feed or, without an upgrade, the dashboard or a list of routes
       security: [{}, {bearer: []}, {queryToken: []}]
       parameters:
         - $ref: "#/components/parameters/instance"
@@ -24,8 +24,10 @@ paths:
         "101":
           description: One Event in each text frame, the first of them init unless a resume succeeds.
         "200":
-          description: A list of routes.
+          description: The dashboard if Accept names text/html, and otherwise a list of routes.
           content:
+            text/html:
+              schema: {type: string}
             text/plain:
               schema: {type: string}
         "400": {$ref: "#/components/responses/BadRequest"}

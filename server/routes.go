@@ -77,6 +77,9 @@ func NewRouter() *mux.Router {
 
 func (s *Server) newRouter() http.Handler {
 	router := NewRouter()
+	if s.opts.Page != nil {
+		router.Handle("/", s.protect(Route{Access: AccessPage, Handler: s.opts.Page})).MatcherFunc(wantsPage)
+	}
 	for _, route := range s.Routes() {
 		entry := router.Handle(route.Path, s.protect(route))
 		if route.Method == http.MethodGet && !route.Feed {
@@ -92,6 +95,10 @@ func (s *Server) newRouter() http.Handler {
 	}})
 	router.MethodNotAllowedHandler = router.NotFoundHandler
 	return router
+}
+
+func wantsPage(r *http.Request, _ *mux.RouteMatch) bool {
+	return r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html") && !wantsWebSocket(r)
 }
 
 func (s *Server) refuseOtherMethods(router *mux.Router) {

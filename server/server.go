@@ -67,6 +67,8 @@ type Options struct {
 	// are any, a shutdown has to be forced.
 	Dependents func() []string
 
+	// Page, if set, answers a browser that asks for /.
+	Page http.HandlerFunc
 	// Routes are served beside the server's own, which are matched first.
 	Routes []Route
 }

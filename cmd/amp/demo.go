@@ -14,6 +14,7 @@ import (
 
 func demoCommand(app *app) *cobra.Command {
 	var options demo.Options
+	var printOnly bool
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Serve invented sessions, to try amp with no agent at hand",
@@ -29,10 +30,11 @@ func demoCommand(app *app) *cobra.Command {
 				return err
 			}
 			options.Port, options.AllowedOrigins = cfg.Server.Port, cfg.Server.AllowedOrigins
-			options.Ready = func(addr, _ string) {
+			options.Ready = func(addr, token string) {
 				_, port, _ := net.SplitHostPort(addr)
 				app.printf("amp demo is listening on http://%s. Every session is invented.", addr)
 				app.printf("In another terminal, try `amp ls --port %s` or `amp events --port %[1]s`. Ctrl-C ends the demo.", port)
+				app.showDemo(cmd.Context(), addr, token, printOnly)
 			}
 			ctx := cmd.Context()
 			if !signal.Ignored(syscall.SIGHUP) { // Closing the terminal must clean up too, but nohup is obeyed.
@@ -45,5 +47,6 @@ func demoCommand(app *app) *cobra.Command {
 	}
 	command.Flags().Float64Var(&options.Speed, "speed", 1,
 		fmt.Sprintf("play this many `times` as fast, from %v to %v", demo.MinSpeed, demo.MaxSpeed))
+	command.Flags().BoolVar(&printOnly, "print", false, "print the dashboard's link, and open no browser")
 	return command
 }

@@ -128,6 +128,7 @@ func rootCommand(app *app) *cobra.Command {
 		hooksCommand(app),
 		hookCommand(app),
 		doctorCommand(app),
+		openCommand(app),
 		demoCommand(app),
 		tokenCommand(app),
 		versionCommand(app),

@@ -66,6 +66,14 @@ type Client struct {
 	http  *http.Client
 }
 
+func newClient(addr string) *Client {
+	return &Client{Addr: dialable(addr), http: &http.Client{
+		// The zero Transport uses no proxy, whatever the environment says.
+		Transport:     &http.Transport{DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+}
+
 // Connect finds the daemon. The owner's token goes only to the one that holds
 // the data folder's lock, once its address has answered as that process, or as
 // an amp that tells nothing without the token.
@@ -85,11 +93,7 @@ func (t Target) Connect(ctx context.Context) (*Client, error) {
 		return nil, ErrNoDaemon
 	}
 
-	c := &Client{Addr: dialable(addr), http: &http.Client{
-		// The zero Transport uses no proxy, whatever the environment says.
-		Transport:     &http.Transport{DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	c := newClient(addr)
 	err := c.checkHealth(ctx)
 	if owned && errors.Is(err, errWantsToken) {
 		if c.token, err = t.Dir.Token(); err == nil {

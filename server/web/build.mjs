@@ -20,7 +20,7 @@ const { outputFiles } = await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome111", "firefox121", "safari16.4"],
+  target: ["chrome117", "firefox121", "safari17.4"],
   write: false,
 }).catch(() => process.exit(1));
 

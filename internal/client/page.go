@@ -1,0 +1,27 @@
+package client
+
+import (
+	"context"
+	"net/http"
+)
+
+// WithToken returns a client of a daemon whose address and token the caller knows.
+func WithToken(addr, token string) *Client {
+	c := newClient(addr)
+	c.token = token
+	return c
+}
+
+// PageLink returns the dashboard's address. If the client has the token, the
+// address has a ticket that signs one browser in.
+func (c *Client) PageLink(ctx context.Context) (string, error) {
+	page := "http://" + c.Addr + "/"
+	if !c.Owned() {
+		return page, nil
+	}
+	var issued struct{ Ticket string }
+	if err := c.do(ctx, http.MethodPost, "/api/tickets", nil, &issued); err != nil {
+		return "", err
+	}
+	return page + "#ticket=" + issued.Ticket, nil
+}
