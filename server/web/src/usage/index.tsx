@@ -1,9 +1,4 @@
-import { Page } from "../ui";
+import "./usage.css";
 
-export function UsageView() {
-  return <Page title="Usage" />;
-}
-
-export function InsightView() {
-  return <Page title="Insight" />;
-}
+export { InsightView } from "./InsightView";
+export { UsageView } from "./UsageView";

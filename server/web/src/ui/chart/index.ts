@@ -1,0 +1,2 @@
+export * from "./BarChart";
+export type { Bar, Series } from "./plot";
