@@ -13,6 +13,8 @@ export interface Usage {
 
 export interface Session extends Usage {
   id: string;
+  /** Tells it from another agent's or tenant's session with the same id. */
+  uuid: string;
   agent: string;
   tenant?: string;
   host?: string;
@@ -23,6 +25,9 @@ export interface Session extends Usage {
   model?: string;
   version?: string;
   forkedFrom?: string;
+  status: "active" | "success" | "failure" | "timeout";
+  loops?: number;
+  reachedAt?: number;
   startedAt?: number;
   endedAt?: number;
   prompts: number;
