@@ -25,8 +25,17 @@ interface Props<T> {
 }
 
 /** A scrolling list that draws only the rows in view. A row's state is lost when it leaves, so keep that outside. */
-export function VirtualList<T>({ items, itemKey, estimate, label, reveal, onEnd, class: className, children }: Props<T>) {
-  const scroller = useRef<HTMLDivElement>(null);
+export function VirtualList<T>({
+  items,
+  itemKey,
+  estimate,
+  label,
+  reveal,
+  onEnd,
+  class: className,
+  children,
+}: Props<T>) {
+  const scroller = useRef<HTMLElement>(null);
   const rows = useRef<HTMLUListElement>(null);
   const measured = useRef(new Map<string, number>()).current;
   const revealed = useRef<string | undefined>(undefined);
@@ -55,11 +64,11 @@ export function VirtualList<T>({ items, itemKey, estimate, label, reveal, onEnd,
     const anchor = offsets.indexAt(box.scrollTop);
     const anchorTop = offsets.top(anchor);
     const heights = Array.from(list.children, (row) => row.getBoundingClientRect().height);
-    heights.forEach((height, i) => measured.set(keys[first + i] ?? "", height));
+    for (const [i, height] of heights.entries()) measured.set(keys[first + i] ?? "", height);
     const moved = offsets.measure(first, heights);
     const top = box.scrollTop + offsets.top(anchor) - anchorTop;
-    list.parentElement.style.height = `${String(offsets.total)}px`;
-    list.style.transform = `translateY(${String(offsets.top(first))}px)`;
+    list.parentElement.style.height = `${offsets.total}px`;
+    list.style.transform = `translateY(${offsets.top(first)}px)`;
     if (Math.abs(top - box.scrollTop) >= 1) box.scrollTop = top;
 
     if (reveal === undefined) revealed.current = undefined;
@@ -92,7 +101,14 @@ export function VirtualList<T>({ items, itemKey, estimate, label, reveal, onEnd,
   }, [atEnd, items]);
 
   return (
-    <div ref={scroller} class={`virtual-list ${className ?? ""}`} role="region" aria-label={label} tabIndex={0} onScroll={redraw}>
+    <section
+      ref={scroller}
+      class={`virtual-list ${className ?? ""}`}
+      aria-label={label}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
+      tabIndex={0}
+      onScroll={redraw}
+    >
       <div>
         <ul ref={rows} class="virtual-list-rows">
           {items.slice(first, end).map((item, i) => (
@@ -102,6 +118,6 @@ export function VirtualList<T>({ items, itemKey, estimate, label, reveal, onEnd,
           ))}
         </ul>
       </div>
-    </div>
+    </section>
   );
 }

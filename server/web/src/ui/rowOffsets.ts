@@ -37,7 +37,7 @@ export class RowOffsets {
     if (heights.every(same)) return false;
     const end = first + heights.length;
     const oldEnd = this.top(end);
-    heights.forEach((height, i) => (this.tops[first + i + 1] = this.top(first + i) + height));
+    for (const [i, height] of heights.entries()) this.tops[first + i + 1] = this.top(first + i) + height;
     const shift = this.top(end) - oldEnd;
     for (let i = end + 1; i <= this.count; i++) this.tops[i] = this.top(i) + shift;
     return true;
