@@ -36,6 +36,14 @@ func (a agent) state() string {
 	return display.State(a.State, a.Reason, a.Guessed)
 }
 
+// briefState is the reason alone, where there is one.
+func (a agent) briefState() string {
+	if a.looping() {
+		return "looping"
+	}
+	return display.State(cmp.Or(event.State(a.Reason), a.State), "", a.Guessed)
+}
+
 // why is the one line that best explains the state.
 func (a agent) why() string {
 	switch {
@@ -43,8 +51,10 @@ func (a agent) why() string {
 		return a.loop.Summary
 	case a.Reason == event.ReasonFailed && a.fatal != "":
 		return a.fatal
-	default:
+	case a.Halt != nil, a.Activity != "", len(a.Session.Messages) == 0:
 		return display.Activity(a.Instance)
+	default:
+		return a.Session.Messages[len(a.Session.Messages)-1].ContentPreview
 	}
 }
 

@@ -51,15 +51,18 @@ func (m *model) table(room int) []string {
 	for _, c := range columns {
 		headings = append(headings, c.Cells[0])
 	}
-	lines := []string{strings.Repeat(" ", gutter) + paint(faint, strings.Join(headings, display.Gap))}
+	lines := []string{strings.Repeat(" ", gutter) + paint(faint, strings.TrimRight(strings.Join(headings, display.Gap), " "))}
 
 	shown := len(m.agents)
 	if shown >= room {
 		shown = min(max(room-2, 1), shown)
 	}
-	first := max(min(m.cursor-shown/2, len(m.agents)-shown), 0)
+	first := max(min(m.anchor-shown/2, len(m.agents)-shown), 0)
 	for row := first; row < first+shown; row++ {
 		lines = append(lines, m.row(columns, row))
+	}
+	if m.listed() { // A selected agent that has moved out of sight is kept at the edge.
+		lines[1+max(min(m.cursor-first, shown-1), 0)] = m.row(columns, m.cursor)
 	}
 	if shown < len(m.agents) {
 		lines = append(lines, position(first, shown, len(m.agents)))
@@ -88,7 +91,7 @@ func (m *model) row(columns []display.Column, row int) string {
 }
 
 func (m *model) columns() []display.Column {
-	const narrow = 60
+	const narrow = 120
 	table := display.Table[agent]{Items: m.agents}
 	add := func(heading string, c display.Column, cell func(agent) string) {
 		if heading == orders[m.order].heading {
@@ -105,14 +108,13 @@ func (m *model) columns() []display.Column {
 		add(heading, display.Column{AlignRight: true, DropOrder: dropOrder}, func(a agent) string { return cell(a.Instance) })
 	}
 	// An id ends in its pid, which tells two agents of one type apart.
-	add("ID", display.Column{CutTo: min(m.width/4, 18), CutStart: true}, func(a agent) string { return a.ID })
+	add("ID", display.Column{CutTo: max(min(m.width/5, 18), 9), CutStart: true}, func(a agent) string { return a.ID })
 	add("PROJECT", display.Column{CutTo: min(m.width/6, 10), DropOrder: 9}, func(a agent) string { return display.Folder(a.ProjectPath) })
-	add("STATE", display.Column{}, func(a agent) string {
-		if m.width < narrow && a.Reason != "" {
-			return display.State(event.State(a.Reason), "", a.Guessed)
-		}
-		return a.state()
-	})
+	if m.width < narrow {
+		add("STATE", display.Column{}, agent.briefState)
+	} else {
+		add("STATE", display.Column{}, agent.state)
+	}
 	add("FOR", display.Column{AlignRight: true, DropOrder: 8}, func(a agent) string { return display.Duration(m.now.Sub(a.since())) })
 	add("MODEL", display.Column{CutTo: 18, DropOrder: 1}, func(a agent) string { return a.Model })
 	figure("SUB", 3, subagentsAtWork)

@@ -50,6 +50,9 @@ type model struct {
 	// however the rows move. cursor is its row, or the last that it had.
 	selected string
 	cursor   int
+	// anchor is the row that was last chosen. The list stays around it, so that
+	// an agent that sinks cannot scroll those that wait off the screen.
+	anchor int
 
 	page   page
 	scroll int
@@ -139,7 +142,7 @@ func (m *model) arrange() {
 func (m *model) choose(row int) {
 	if len(m.agents) > 0 {
 		m.cursor = max(min(row, len(m.agents)-1), 0)
-		m.selected = m.agents[m.cursor].ID
+		m.selected, m.anchor = m.agents[m.cursor].ID, m.cursor
 	}
 }
 

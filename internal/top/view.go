@@ -86,9 +86,9 @@ func (m *model) totals() []string {
 	if waiting := m.count(isWaiting); waiting > 0 {
 		need = paint(urgent, fmt.Sprintf(" %d waiting ", waiting))
 	}
-	parts := []string{need, fmt.Sprintf("%d of %d working", m.count(display.IsWorking), len(m.Instances))}
+	parts := []string{need}
 	if len(m.Instances) > 0 {
-		parts = append(parts, paint(strong, cmp.Or(display.Cost(m.Summary.Usage), "cost unknown")))
+		parts = append(parts, fmt.Sprintf("%d of %d working", m.count(display.IsWorking), len(m.Instances)), paint(strong, cmp.Or(display.Cost(m.Summary.Usage), "cost unknown")))
 	}
 	burn, more := 0.0, ""
 	for _, i := range m.Instances {
