@@ -1,0 +1,91 @@
+// What an instance's state means for its user.
+import { baseName, type IconName, type Tone } from "../ui";
+import type { Live } from "./feed";
+import type { Instance, Loop, Note, Reason, State, ToolCall } from "./types";
+
+export const groups = ["Needs you", "Worth a look", "Working", "At rest"] as const;
+
+export interface Look {
+  label: string;
+  tone: Tone;
+  icon: IconName;
+  group: (typeof groups)[number];
+}
+
+export const looks: Record<State | Reason | "looping", Look> = {
+  waiting: { label: "Waiting", tone: "warn", icon: "clock", group: "Needs you" },
+  permission: { label: "Permission", tone: "warn", icon: "lock", group: "Needs you" },
+  question: { label: "Question", tone: "warn", icon: "question", group: "Needs you" },
+  halted: { label: "Halted", tone: "danger", icon: "pause", group: "Needs you" },
+  looping: { label: "Looping", tone: "danger", icon: "loop", group: "Worth a look" },
+  failed: { label: "Failed", tone: "danger", icon: "alert", group: "Worth a look" },
+  thinking: { label: "Thinking", tone: "accent", icon: "dots", group: "Working" },
+  executing: { label: "Executing", tone: "accent", icon: "terminal", group: "Working" },
+  completed: { label: "Completed", tone: "ok", icon: "check", group: "At rest" },
+  interrupted: { label: "Interrupted", tone: "neutral", icon: "close", group: "At rest" },
+  idle: { label: "Idle", tone: "neutral", icon: "circle", group: "At rest" },
+  stopped: { label: "Stopped", tone: "neutral", icon: "close", group: "At rest" },
+};
+
+export interface Standing extends Look {
+  instance: Instance;
+  name: string;
+  /** One line on why it waits, or what it does. */
+  why: string;
+  since: number;
+  loop?: Loop;
+  notes: Note[];
+}
+
+/** Those that need their user come first, the longest wait leading. The rest keep their order, and so hold still. */
+export function standings({ instances, notes }: Live): Standing[] {
+  const rank = (standing: Standing) => groups.indexOf(standing.group);
+  return instances
+    .map((instance) => standingOf(instance, notes.get(instance.id) ?? []))
+    .sort((a, b) => rank(a) - rank(b) || (a.group === "Needs you" ? a.since - b.since : 0));
+}
+
+function standingOf(instance: Instance, notes: Note[]): Standing {
+  const loop = openLoop(instance, notes);
+  const stated = (instance.reason && looks[instance.reason]) ?? looks[instance.state] ?? looks.idle;
+  const looping = stated.group === "Working" ? loop : undefined;
+  return {
+    ...(looping ? looks.looping : stated),
+    instance,
+    name: instance.projectPath ? baseName(instance.projectPath) : instance.displayName,
+    why: looping?.data.summary ?? why(instance, notes),
+    since: instance.halt?.since ?? looping?.timestamp ?? instance.stateChangedAt,
+    loop: loop?.data,
+    notes,
+  };
+}
+
+function why({ halt, reason, state, activity, title, session }: Instance, notes: Note[]): string {
+  if (halt) return halt.summary || (halt.cause === "user" ? "Halted by you" : `Halted for a ${halt.cause}`);
+  const last = (role: string) => session.messages.findLast((message) => message.role === role)?.contentPreview;
+  const failure = reason === "failed" ? notes.findLast((note) => note.type === "error")?.data.message : undefined;
+  return failure || activity || (state === "completed" && last("assistant")) || title || last("user") || "";
+}
+
+/** The latest loop, unless its user has since answered it or the agent has moved on. */
+function openLoop({ halt, session }: Instance, notes: Note[]) {
+  const found = notes.findLast((note) => note.type === "loop_detected");
+  if (!found || halt?.cause === "loop") return found;
+  const { pattern, evidence } = found.data;
+  const partOfIt = (call: ToolCall) =>
+    (pattern === "same_error" && call.status === "error") ||
+    evidence.some((seen) => seen.name === call.name && seen.inputPreview === call.inputPreview);
+  const steered = notes.some(
+    (note) => note.seq > found.seq && note.type === "intervention" && note.data.action === "steer",
+  );
+  const prompted = session.messages.some(({ role, timestamp }) => role === "user" && timestamp > found.timestamp);
+  return !steered && !prompted && session.toolCalls.slice(-3).some(partOfIt) ? found : undefined;
+}
+
+/** The sum of the burn rates. One that is unknown makes it a lower bound. */
+export function burnRate(instances: Instance[]): { costUsd: number | null; costKnown: boolean } {
+  const rates = instances.flatMap(({ stats }) => stats.burnUsdPerHour ?? []);
+  const sum = rates.reduce((total, rate) => total + rate, 0);
+  const costKnown = rates.length === instances.length;
+  return { costUsd: costKnown || sum > 0 ? sum : null, costKnown };
+}
