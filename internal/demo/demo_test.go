@@ -69,7 +69,7 @@ func follow(t *testing.T, addr string, more func(event.Event) bool) error {
 
 func TestBothAgentTypesGoThroughEverything(t *testing.T) {
 	addr, _, _ := start(t, 20)
-	missing := map[string]bool{}
+	missing := map[string]bool{"claude-code loop_detected": true}
 	for _, agent := range []string{"claude-code", "codex"} {
 		for _, what := range []string{"instance_discovered", "thinking", "executing", "waiting", "interrupted", "failed tool", "token_usage", "completed", "instance_lost"} {
 			missing[agent+" "+what] = true

@@ -63,8 +63,7 @@ var refund = episode{"support-bot", "", "Answer a refund request", func(s *scrib
 	s.reply("Your refund of $29.97 is on its way.")
 }}
 
-// chores are the everyday sessions. Their number shares no factor with that of
-// the casts, so that each agent gets each chore.
+// chores are the everyday sessions.
 func chores() []episode {
 	return []episode{
 		{"shop", "main", "Add a discount code field", func(s *scribe) {

@@ -15,7 +15,7 @@ import (
 )
 
 // pastDays is how far back the invented history goes.
-const pastDays = 42
+const pastDays = 60
 
 // A cast is an agent and the model that it is used with.
 type cast struct {
@@ -61,10 +61,11 @@ func past(now time.Time) []event.Record {
 	play(stuck, gpt, 2*time.Hour)
 	play(refund, traced, 3*time.Hour)
 
-	chores, casts := chores(), []cast{sonnet, gpt, opus, sonnet, gemini, gpt, sonnet, opus, preview}
+	chores, casts := chores(), []cast{sonnet, gpt, opus, gemini, preview}
+	usual := map[string]cast{"shop": opus, "api": gpt, "docs": gemini, "game": sonnet}
 	played := 0
 	for day := range pastDays {
-		sessions := 1 + random.IntN(3) + (pastDays-day)/28 // Use has grown.
+		sessions := 2 + random.IntN(3) + (pastDays-day)/25 // Use has grown.
 		if day%7 == 5 {
 			sessions = day % 2
 		}
@@ -76,7 +77,12 @@ func past(now time.Time) []event.Record {
 			case played%13 == 0:
 				play(refund, traced, ago)
 			default:
-				play(chores[played%len(chores)], casts[played%len(casts)], ago)
+				chore := chores[played%len(chores)]
+				c := usual[chore.project]
+				if played%3 == 0 {
+					c = casts[played%len(casts)]
+				}
+				play(chore, c, ago)
 			}
 		}
 	}

@@ -71,7 +71,7 @@ export function TokenKinds({ total }: { total: UsageRow }) {
   ];
   if (!total.totalTokens) return null;
   return (
-    <Card title="Kinds of token" subtitle="Reasoning is apart only where the provider reports it." flush>
+    <Card title="Kinds of token" subtitle="Reasoning counts as an answer unless the provider reports it." flush>
       <Table
         label="Tokens by kind"
         rows={kinds}

@@ -31,7 +31,7 @@ const orders = [
 /** Takes a percentage. */
 export const formatRate = (rate: number) => (rate > 0 && rate < 0.05 ? "<0.1%" : `${Number(rate.toFixed(1))}%`);
 
-const toolName = ({ toolName }: Tool | Score) => (
+const toolName = ({ toolName }: { toolName: string }) => (
   <span title={toolName}>
     <Text class="mono truncate usage-tool">{toolName}</Text>
   </span>
@@ -43,7 +43,7 @@ export function ToolUse({ from }: { from: string }) {
   const tools = useFresh<Tool[]>(url("/v1/analytics/tools", { from }));
   const order = chosen(orders, useRoute().query.get("sort"), orders[0]);
   const table = (rows: Tool[]) => (
-    <ShortTable
+    <ShortTable<Tool>
       label="Calls of each tool"
       rows={rows.toSorted((a, b) => order.weight(b) - order.weight(a))}
       columns={[
@@ -97,9 +97,11 @@ function Verdict({ qValue, sampleSize, recommendation }: Score) {
 
 function Value({ qValue, sampleSize }: Score) {
   const few = sampleSize < fewSessions;
+  // Rounded down, so that 0.698 does not show as 0.70 beside "Moderate".
+  const score = (Math.floor(qValue * 100) / 100).toFixed(2);
   return (
     <Gauge value={qValue} tone={few ? "neutral" : "accent"}>
-      {few ? <Guessed why="Too few sessions to rely on">{qValue.toFixed(2)}</Guessed> : qValue.toFixed(2)}
+      {few ? <Guessed why="Too few sessions to rely on">{score}</Guessed> : score}
     </Gauge>
   );
 }

@@ -39,12 +39,14 @@ export function UsageView() {
       title="Usage"
       subtitle="Estimated at API prices. A subscription is billed differently."
       actions={
-        <Segmented
-          label="Period"
-          value={choices.period}
-          options={periods}
-          onChange={(period) => setQuery({ period, since: "", until: "" })}
-        />
+        <div class="usage-periods">
+          <Segmented
+            label="Period"
+            value={choices.period}
+            options={periods}
+            onChange={(period) => setQuery({ period, since: "", until: "" })}
+          />
+        </div>
       }
     >
       <Toolbar {...choices} />

@@ -7,7 +7,7 @@ import { theme } from "../../app/theme";
 import { visible } from "../format";
 import { Table } from "../Table";
 import { Text } from "../values";
-import { type Drawing, plot } from "./plot";
+import { type Drawing, plot, rightMargin } from "./plot";
 
 interface Props extends Drawing {
   label: string;
@@ -93,16 +93,15 @@ export function BarChart(props: Props) {
 
 /** Marks one bar, and lists its parts from the top down, on the side that has more room. */
 function Reading({ bars, series, figure, at, area }: Props & { at: number; area: HTMLElement }) {
-  const width = area.offsetWidth / bars.length;
-  const left = area.offsetLeft + at * width;
-  const side =
-    at < bars.length / 2
-      ? { left: `min(${left + width + 8}px, 100% - 16rem)` }
-      : { left: `max(${left - 8}px - 16rem, 0px)` };
+  // In shares of the width, so that it keeps its place when the window is resized.
+  const width = `(100% - ${area.offsetLeft + rightMargin}px) / ${bars.length}`;
+  const left = `${area.offsetLeft}px + ${at} * ${width}`;
+  const band = { left: `calc(${left})`, width: `calc(${width})`, top: area.offsetTop, height: area.offsetHeight };
+  const beside = at < bars.length / 2 ? `${left} + ${width} + 8px` : `${left} - 8px - 16rem`;
   return (
     <>
-      <div class="chart-band" style={{ left, width, top: area.offsetTop, height: area.offsetHeight }} />
-      <div class="chart-reading" style={side}>
+      <div class="chart-band" style={band} />
+      <div class="chart-reading" style={{ left: `clamp(0px, ${beside}, 100% - 16rem)` }}>
         <strong>{bars[at]?.label}</strong>
         <strong>{figure(at)}</strong>
         {series

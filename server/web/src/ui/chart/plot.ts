@@ -25,7 +25,11 @@ export interface Drawing {
   whole?: boolean;
 }
 
+/** Leaves room for the last label of the axis. */
+export const rightMargin = 26;
 const height = 240;
+const barShare = 0.72;
+const widestBar = 56;
 const tickRoom = 72;
 const steps = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 
@@ -46,12 +50,12 @@ export function plot(host: HTMLElement, { bars, series, format, whole }: Drawing
   const tops = stack(series);
   const totals = tops.at(-1) ?? [];
   const tallest = Math.max(whole ? 1 : 0.02, ...totals);
-  const paths = uPlot.paths.bars?.({ size: [0.72, 56] });
+  const paths = uPlot.paths.bars?.({ size: [barShare, widestBar] });
 
   // A line of the surface's colour parts two series, for those who cannot tell their colours apart.
   const markBars = ({ ctx, bbox, valToPos }: uPlot) => {
     const scale = devicePixelRatio;
-    const slot = bbox.width / bars.length;
+    const width = Math.min((bbox.width / bars.length) * barShare, widestBar * scale) + 2;
     ctx.save();
     ctx.font = `600 ${12 * scale}px ${token("--font")}`;
     ctx.textAlign = "center";
@@ -61,7 +65,7 @@ export function plot(host: HTMLElement, { bars, series, format, whole }: Drawing
       const total = totals[index] ?? 0;
       ctx.fillStyle = token("--surface");
       for (const top of tops.map((each) => each[index] ?? 0)) {
-        if (top > 0 && top < total) ctx.fillRect(x - slot / 2, Math.round(valToPos(top, "y", true)), slot, scale);
+        if (top > 0 && top < total) ctx.fillRect(x - width / 2, Math.round(valToPos(top, "y", true)), width, scale);
       }
       ctx.fillStyle = token("--text-muted");
       if (bar.partial) ctx.fillText("+", x, valToPos(total, "y", true));
@@ -74,7 +78,7 @@ export function plot(host: HTMLElement, { bars, series, format, whole }: Drawing
     {
       width: host.clientWidth,
       height,
-      padding: [12, 12, 0, 0],
+      padding: [12, rightMargin, 0, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: { x: { time: false, range: [-0.5, bars.length - 0.5] }, y: { range: [0, tallest * 1.08] } },
