@@ -5,10 +5,11 @@ export interface Turn {
   reply: string;
 }
 
+const began = Date.now() - 86_400_000;
+
 /** Writes turns as Claude Code does. Each model call has 100 input and 20 output tokens, and each line takes a second. */
 export function transcript(sessionId: string, turns: Turn[]): string {
   const lines: string[] = [];
-  const began = Date.now() - 86_400_000;
   const uuid = (line: number) => `${sessionId}-${line}`;
   const write = (type: string, message: object) => {
     const line = lines.length;
