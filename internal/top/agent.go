@@ -61,7 +61,7 @@ func (a agent) why() string {
 // matches is true if each word of filter is somewhere in what describes a.
 func (a agent) matches(filter string) bool {
 	text := strings.ToLower(strings.Join([]string{
-		a.ID, a.DisplayName, a.SessionID, a.state(), a.ProjectPath, a.Branch, a.Model, a.Title, a.why(),
+		a.ID, a.DisplayName, a.SessionID, a.state(), a.briefState(), a.ProjectPath, a.Branch, a.Model, a.Title, a.why(),
 	}, "\n"))
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(filter)), func(word string) bool { return !strings.Contains(text, word) })
 }

@@ -39,7 +39,8 @@ func joined(parts ...string) string {
 // detail starts with why the agent needs its user, since a small screen shows no more.
 func (a agent) detail(now time.Time, width int) []string {
 	style, _ := a.look()
-	lines := []string{paint(strong, a.ID) + "  " + paint(style, a.state()) + " for " + display.Duration(now.Sub(a.since()))}
+	heading := []string{paint(strong, a.ID) + "  " + paint(style, a.state()), display.Duration(now.Sub(a.since()))}
+	lines := []string{fitting(heading, " for ", width)}
 	add := func(label string, style ansi.Style, text string) {
 		lines = append(lines, labelled(faint, label, style, text, width)...)
 	}

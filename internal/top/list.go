@@ -34,7 +34,7 @@ func (m *model) list(room int) []string {
 		lines[used] = paint(faint, strings.Repeat("─", m.width))
 		copy(lines[used+1:], m.agents[m.cursor].detail(m.now, m.width))
 	}
-	return append(lines, quota...)
+	return slices.Concat(lines, quota)
 }
 
 func (m *model) table(room int) []string {

@@ -11,8 +11,8 @@ import (
 
 // Colours are of the terminal's own palette, which suits its background, light or dark.
 //
-// Lip Gloss and Bubbles are not used: merely linked, they run `tmux info` and
-// search PATH at the start of every amp command.
+// Lip Gloss is not used, nor Bubbles, which imports it: merely linked, it runs
+// `tmux info` at the start of every amp command in a tmux pane.
 var (
 	normal  ansi.Style
 	strong  = ansi.Style{}.Bold()
