@@ -99,3 +99,10 @@ func TestFollowUpTakesAnImportSetAndNamesWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestLogNamesTheEventsWhoseBasisAnImportOnlyClaims(t *testing.T) {
+	owner := runForOwner(t, testConfig())
+	const line = `{"id":%q,"session_id":"old","ts":"2026-04-01T09:00:00.000Z","kind":"note","actor":{"type":"agent"},"payload":{},"basis":%q}` + "\n"
+	owner.imports(fmt.Sprintf(line, "claimed", "observed") + fmt.Sprintf(line, "plain", ""))
+	owner.reads("/api/sessions/old", `[unvouched_event_ids,events.#(id=="claimed").basis]`, `[["claimed"],"observed"]`)
+}

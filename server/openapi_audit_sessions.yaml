@@ -128,6 +128,7 @@ components:
         started_at: {type: string, format: date-time}
         ended_at: {type: string, format: date-time}
         events: {type: array, items: {$ref: "#/components/schemas/AuditEvent"}}
+        unvouched_event_ids: {type: array, items: {type: string}, description: The events whose basis is only the word of an imported file. An export leaves this out.}
     AuditEvent:
       type: object
       required: [id, session_id, seq, ts, kind, actor, payload, schema_version]

@@ -52,10 +52,22 @@ func (a api) list(r *http.Request) (any, error) {
 	return a.Book.List(r.Context(), server.CallerOf(r.Context()).Tenant, limit, query.Get("cursor"))
 }
 
+type logReply struct {
+	canonical.Log
+	// Unvouched names the events whose basis is only the word of an imported file.
+	Unvouched []string `json:"unvouched_event_ids,omitempty"`
+}
+
 func (a api) log(r *http.Request) (any, error) {
 	log, err := a.load(r)
 	log.Repo, log.Branch = "", ""
-	return log, err
+	reply := logReply{Log: log}
+	for _, e := range log.Events {
+		if e.Imported {
+			reply.Unvouched = append(reply.Unvouched, e.ID)
+		}
+	}
+	return reply, err
 }
 
 func (a api) snapshot(r *http.Request) (any, error) {
