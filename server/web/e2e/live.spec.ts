@@ -67,6 +67,8 @@ test("a halt holds a request, and the hint reaches the upstream", async ({ page,
       content,
       usage,
     };
+    response.setHeader("anthropic-ratelimit-unified-5h-utilization", "0.82");
+    response.setHeader("anthropic-ratelimit-unified-5h-reset", Math.round(Date.now() / 1000) + 9000);
     response.setHeader("Content-Type", "application/json").end(JSON.stringify(message));
   })
     .listen(0, "127.0.0.1")
@@ -86,6 +88,7 @@ test("a halt holds a request, and the hint reaches the upstream", async ({ page,
 
   await ask("Build it");
   await open(page, daemon);
+  await expect(page.getByText(/5-hour.*82% used.*Resets in 2h/)).toBeVisible();
   await page.getByRole("link", { name: /\$0\.45/ }).click();
   await page.getByRole("button", { name: "Halt" }).click();
   await expect(rows(page, "Needs you")).toHaveText([/Halted/]);

@@ -5,7 +5,7 @@ import { Activity, LoopEvidence } from "./Activity";
 import { Control } from "./Control";
 import { Burn, ContextFill, Elapsed, StateBadge } from "./parts";
 import { looks, type Standing } from "./standing";
-import type { Instance, Subagent } from "./types";
+import type { Subagent } from "./types";
 
 /** One instance: why it stands as it does, what can be done about it, and what it has been doing. */
 export function Detail({ standing }: { standing: Standing }) {
@@ -45,7 +45,7 @@ export function Detail({ standing }: { standing: Standing }) {
         {loop && <LoopEvidence loop={loop} />}
         <Control instance={instance} />
       </div>
-      <About instance={instance} />
+      <About standing={standing} />
       {!!instance.subagents?.length && <Subagents subagents={instance.subagents} />}
       <div class="stack tight">
         <div class="live-split">
@@ -58,14 +58,14 @@ export function Detail({ standing }: { standing: Standing }) {
   );
 }
 
-function About({ instance }: { instance: Instance }) {
+function About({ standing: { instance, agent } }: { standing: Standing }) {
   const { stats, terminal } = instance;
   const known = (text?: string) => (text ? <Text>{text}</Text> : undefined);
   const unmeasured = !stats.usageKnown && stats.totalTokens === 0;
   return (
     <Facts
       of={{
-        Agent: known(instance.displayName),
+        Agent: known(agent),
         Id: known(instance.id),
         Task: known(instance.title),
         Folder: known(instance.projectPath),

@@ -5,11 +5,6 @@ import type { Quota, QuotaWindow } from "./types";
 export function Quotas({ quotas }: { quotas: Quota[] }) {
   return (
     <Card title="Quota">
-      {quotas.length === 0 && (
-        <p class="muted">
-          No agent has told of its limits yet. One started with <code>amp run</code> does, if its provider sends them.
-        </p>
-      )}
       <div class="stack">
         {quotas.map(({ provider, plan, windows, readAt }) => (
           <div key={provider} class="stack tight">

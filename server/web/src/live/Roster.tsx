@@ -38,9 +38,9 @@ export function Roster({ standings, selected }: { standings: Standing[]; selecte
 }
 
 function Row({ standing, selected }: { standing: Standing; selected: boolean }) {
-  const { instance, name, why, since, tone, group } = standing;
+  const { instance, name, agent, why, since, tone, group } = standing;
   const subagents = instance.subagents?.length ?? 0;
-  const about = [instance.displayName, instance.branch, subagents > 0 && plural(subagents, "subagent")];
+  const about = [agent, instance.branch, subagents > 0 && plural(subagents, "subagent")];
   return (
     <li>
       <a

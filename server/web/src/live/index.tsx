@@ -49,7 +49,7 @@ function Board({ now }: { now: Live }) {
             </Empty>
           </Card>
         )}
-        {!selected && <Quotas quotas={now.summary.quota} />}
+        {!selected && now.summary.quota.length > 0 && <Quotas quotas={now.summary.quota} />}
       </div>
     </div>
   );
@@ -93,10 +93,10 @@ function Totals({ now: { instances, summary }, all }: { now: Live; all: Standing
       <Stat label="At work" hint={`of ${plural(instances.length, "agent")}`}>
         {working.length}
       </Stat>
-      <Stat label="Cost of running agents" hint={`${formatTokens(summary.totalTokens)} tokens`}>
+      <Stat label="Cost so far" hint={`${formatTokens(summary.totalTokens)} tokens`}>
         <Cost of={instances.length > 0 ? summary : { costUsd: 0 }} />
       </Stat>
-      <Stat label="Burn rate, last 10 min" hint={`${formatTokens(perMinute)} tokens a minute`}>
+      <Stat label="Burn rate" hint={`${formatTokens(perMinute)} tokens/min`}>
         <Burn of={burnRate(instances)} />
       </Stat>
     </Stats>

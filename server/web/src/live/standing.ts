@@ -30,6 +30,8 @@ export const looks: Record<State | Reason | "looping", Look> = {
 export interface Standing extends Look {
   instance: Instance;
   name: string;
+  /** The kind of agent: its display name, without the folder that `name` has. */
+  agent: string;
   /** One line on why it waits, or what it does. */
   why: string;
   since: number;
@@ -48,11 +50,13 @@ export function standings({ instances, notes }: Live): Standing[] {
 function standingOf(instance: Instance, notes: Note[]): Standing {
   const loop = openLoop(instance, notes);
   const stated = (instance.reason && looks[instance.reason]) ?? looks[instance.state] ?? looks.idle;
+  const name = instance.projectPath ? baseName(instance.projectPath) : instance.displayName;
   const looping = stated.group === "Working" ? loop : undefined;
   return {
     ...(looping ? looks.looping : stated),
     instance,
-    name: instance.projectPath ? baseName(instance.projectPath) : instance.displayName,
+    name,
+    agent: instance.displayName.replace(` (${name})`, ""),
     why: looping?.data.summary ?? why(instance, notes),
     since: instance.halt?.since ?? looping?.timestamp ?? instance.stateChangedAt,
     loop: loop?.data,
