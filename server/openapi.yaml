@@ -1254,6 +1254,11 @@ components:
         prompts: {type: integer, format: int64}
         toolCalls: {type: integer, format: int64}
         toolErrors: {type: integer, format: int64}
+        uuid: {type: string, description: Names it even where another has its id.}
+        status: {type: string, enum: [active, success, failure, timeout], description: How its last turn stands.}
+        loops: {type: integer, description: How many the guard found.}
+        reachedAt: {$ref: "#/components/schemas/Millis"}
+        firstPrompt: {type: string, description: "The start of the first prompt, if the session has no title."}
         countsOnly: {type: boolean, description: "Only model calls are stored, so prompts, toolCalls and toolErrors are unknown."}
         requests: {type: integer, format: int64}
         unmeasuredRequests: {type: integer, format: int64}
@@ -1354,6 +1359,7 @@ components:
       required: [session, agent, project, time, kind, id, snippet, matches]
       properties:
         session: {type: string}
+        sessionUuid: {type: string, description: Names the session even where another has its id.}
         subagent: {type: string}
         agent: {type: string}
         project: {type: string}

@@ -31,12 +31,13 @@ type SearchPage struct {
 
 // A Hit is one record that a search found.
 type Hit struct {
-	Session  string       `json:"session"`
-	Subagent string       `json:"subagent,omitempty"`
-	Agent    string       `json:"agent"`
-	Project  string       `json:"project"`
-	Time     event.Millis `json:"time"`
-	Kind     event.Kind   `json:"kind"`
+	Session     string       `json:"session"`
+	SessionUUID string       `json:"sessionUuid"`
+	Subagent    string       `json:"subagent,omitempty"`
+	Agent       string       `json:"agent"`
+	Project     string       `json:"project"`
+	Time        event.Millis `json:"time"`
+	Kind        event.Kind   `json:"kind"`
 	// ID is the record's, and Name the tool's or the note's.
 	ID   string `json:"id"`
 	Name string `json:"name,omitempty"`
@@ -63,7 +64,7 @@ func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 	}
 	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
 		// Bodies are read apart, so that only ids are sorted.
-		read, err := tx.PrepareContext(ctx, "SELECT r.kind, s.name, s.agent, s.project, r.body FROM "+recordTables+" WHERE r.id = ?")
+		read, err := tx.PrepareContext(ctx, "SELECT r.kind, s.name, s.uuid, s.agent, s.project, r.body FROM "+recordTables+" WHERE r.id = ?")
 		if err != nil {
 			return err
 		}
@@ -114,7 +115,7 @@ func (q SearchQuery) candidates(terms []term) (clause, error) {
 
 func readHit(ctx context.Context, read *sql.Stmt, p place, terms []term) (hit Hit, found bool, err error) {
 	var body []byte
-	if err := read.QueryRowContext(ctx, p.id).Scan(&hit.Kind, &hit.Session, &hit.Agent, &hit.Project, &body); err != nil {
+	if err := read.QueryRowContext(ctx, p.id).Scan(&hit.Kind, &hit.Session, &hit.SessionUUID, &hit.Agent, &hit.Project, &body); err != nil {
 		return hit, false, err
 	}
 	if hit.Snippet, hit.Matches, found = excerpt(searchedText(hit.Kind, body), terms); found {

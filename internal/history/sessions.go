@@ -39,6 +39,8 @@ type Session struct {
 	Tenant string `json:"tenant,omitempty"`
 	Host   string `json:"host,omitempty"`
 	Title  string `json:"title,omitempty"`
+	// FirstPrompt is the start of that prompt, on one line, once [Store.AddFirstPrompts] has set it.
+	FirstPrompt string `json:"firstPrompt,omitempty"`
 	// Project is Folder, where the session started, unless that is in a git
 	// worktree: then it is the same place in the repository.
 	Project    string `json:"project"`

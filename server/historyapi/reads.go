@@ -87,7 +87,11 @@ func (a api) sessions(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.Sessions(r.Context(), query)
+	page, err := store.Sessions(r.Context(), query)
+	if err != nil {
+		return nil, err
+	}
+	return page, store.AddFirstPrompts(r.Context(), page.Sessions)
 }
 
 func (a api) session(r *request) (any, error) {
@@ -95,7 +99,13 @@ func (a api) session(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.FindSession(r.Context(), server.CallerOf(r.Context()).Tenant, mux.Vars(r.Request)["id"])
+	session, err := store.FindSession(r.Context(), server.CallerOf(r.Context()).Tenant, mux.Vars(r.Request)["id"])
+	if err != nil {
+		return nil, err
+	}
+	found := []history.Session{session}
+	err = store.AddFirstPrompts(r.Context(), found)
+	return found[0], err
 }
 
 func (a api) records(r *request) (any, error) {

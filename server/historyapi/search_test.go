@@ -57,7 +57,8 @@ func TestSearchCoversCommandsAndRepliesButNoToolOutput(t *testing.T) {
 	equal(t, "hits", r.found("q=deploy"), "tool reply")
 	equal(t, "hits in output", r.found("q=voluminous"), "")
 	equal(t, "hit", ask[history.SearchPage](r, "search?q=deploy&kind=tool_call").Hits, []history.Hit{{
-		Session: "s", Subagent: "helper", Agent: "tester", Project: "/code/shop", Time: event.Millis(minute(2).UnixMilli()),
+		Session: "s", SessionUUID: history.UUID(tool.Session), Subagent: "helper",
+		Agent: "tester", Project: "/code/shop", Time: event.Millis(minute(2).UnixMilli()),
 		Kind: event.KindToolCall, ID: "tool", Name: "Bash", Snippet: "make deploy", Matches: []history.Match{{Start: 5, End: 11}},
 	}})
 }
