@@ -35,6 +35,7 @@ test("a change of state appears at once, and the longest wait leads", async ({ p
   await shop.prompt("Mend the cart");
   await blog.prompt(markup);
   await expect(rows(page, "Working")).toHaveText([/Thinking.*shop/, /Thinking.*blog.*<img src=x.*\ufffdevil/]);
+  await expect(page.locator("main")).not.toContainText("$0.00");
   await expect(page.locator("main img")).toHaveCount(0);
 
   await rows(page, "Working").last().focus();

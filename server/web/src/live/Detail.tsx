@@ -4,7 +4,7 @@ import { Badge, Cost, Facts, Icon, Text, Tokens, Unknown } from "../ui";
 import { Activity, LoopEvidence } from "./Activity";
 import { Control } from "./Control";
 import { Burn, ContextFill, Elapsed, StateBadge } from "./parts";
-import { looks, type Standing } from "./standing";
+import { looks, rateOf, type Standing } from "./standing";
 import type { Subagent } from "./types";
 
 /** One instance: why it stands as it does, what can be done about it, and what it has been doing. */
@@ -61,7 +61,7 @@ export function Detail({ standing }: { standing: Standing }) {
 function About({ standing: { instance, agent } }: { standing: Standing }) {
   const { stats, terminal } = instance;
   const known = (text?: string) => (text ? <Text>{text}</Text> : undefined);
-  const unmeasured = !stats.usageKnown && stats.totalTokens === 0;
+  const unmeasured = stats.totalTokens === 0;
   return (
     <Facts
       of={{
@@ -79,11 +79,8 @@ function About({ standing: { instance, agent } }: { standing: Standing }) {
             <Tokens count={unmeasured ? null : stats.totalTokens} />
           </>
         ),
-        Cost: (
-          <>
-            <Cost of={stats} /> · <Burn of={{ costUsd: stats.burnUsdPerHour }} />
-          </>
-        ),
+        Cost: <Cost of={stats} />,
+        "Burn rate": <Burn of={{ costUsd: rateOf(instance) }} />,
       }}
     />
   );

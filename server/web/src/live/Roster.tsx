@@ -2,7 +2,7 @@ import { useLayoutEffect } from "preact/hooks";
 import { href } from "../app/router";
 import { Cost, plural, Text } from "../ui";
 import { Burn, ContextFill, Elapsed, StateBadge } from "./parts";
-import { groups, type Standing } from "./standing";
+import { groups, rateOf, type Standing } from "./standing";
 
 export const rowId = (instance: string) => `row-${instance}`;
 
@@ -71,7 +71,7 @@ function Row({ standing, selected }: { standing: Standing; selected: boolean }) 
         <span class="live-cost">
           <Cost of={instance.stats} />
           <span class="muted small">
-            <Burn of={{ costUsd: instance.stats.burnUsdPerHour }} />
+            {instance.stats.costUsd === null ? "cost" : <Burn of={{ costUsd: rateOf(instance) }} />}
           </span>
         </span>
       </a>

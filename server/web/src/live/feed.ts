@@ -50,9 +50,9 @@ class Feed {
 
   async open(): Promise<void> {
     const { signal } = this.abort;
-    label.set((await this.get<{ label?: string }>("/health")).label ?? "");
     // A WebSocket takes the token only in its address, so it is left out unless it is needed.
     const locked = (await fetch("/health", { signal })).status === 401;
+    label.set((await this.get<{ label?: string }>("/health")).label ?? "");
     const address = url("/ws", { dialect: "amp", token: locked ? token.get() : "" });
     const socket = new WebSocket(location.origin.replace("http", "ws") + address);
     const timer = setInterval(() => this.read().catch(this.fail), 1000);

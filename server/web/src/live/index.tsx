@@ -93,10 +93,10 @@ function Totals({ now: { instances, summary }, all }: { now: Live; all: Standing
       <Stat label="At work" hint={`of ${plural(instances.length, "agent")}`}>
         {working.length}
       </Stat>
-      <Stat label="Cost so far" hint={`${formatTokens(summary.totalTokens)} tokens`}>
+      <Stat label="Cost so far" hint={summary.totalTokens > 0 && `${formatTokens(summary.totalTokens)} tokens`}>
         <Cost of={instances.length > 0 ? summary : { costUsd: 0 }} />
       </Stat>
-      <Stat label="Burn rate" hint={`${formatTokens(perMinute)} tokens/min`}>
+      <Stat label="Burn rate" hint={perMinute > 0 && `${formatTokens(perMinute)} tokens/min`}>
         <Burn of={burnRate(instances)} />
       </Stat>
     </Stats>

@@ -35,7 +35,7 @@ export function ContextFill({ context }: Pick<Instance, "context">) {
 }
 
 export function Burn({ of }: { of: { costUsd: number | null; costKnown?: boolean } }) {
-  if (of.costUsd === null) return <Unknown why="A recent call has no price">rate unknown</Unknown>;
+  if (of.costUsd === null) return <Unknown why="Recent calls were not seen, or have no price" />;
   return (
     <span class="num">
       <Cost of={of} />

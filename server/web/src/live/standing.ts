@@ -86,10 +86,14 @@ function openLoop({ halt, session }: Instance, notes: Note[]) {
   return !steered && !prompted && session.toolCalls.slice(-3).some(partOfIt) ? found : undefined;
 }
 
+/** Dollars an hour. An agent none of whose calls amp could count or price has no rate, rather than one of zero. */
+export const rateOf = ({ stats }: Instance) => (stats.costUsd === null ? null : stats.burnUsdPerHour);
+
 /** The sum of the burn rates. One that is unknown makes it a lower bound. */
 export function burnRate(instances: Instance[]): { costUsd: number | null; costKnown: boolean } {
-  const rates = instances.flatMap(({ stats }) => stats.burnUsdPerHour ?? []);
+  const begun = instances.filter(({ state, stats }) => state !== "idle" || stats.requestCount > 0);
+  const rates = begun.flatMap((instance) => rateOf(instance) ?? []);
   const sum = rates.reduce((total, rate) => total + rate, 0);
-  const costKnown = rates.length === instances.length;
+  const costKnown = rates.length === begun.length;
   return { costUsd: costKnown || sum > 0 ? sum : null, costKnown };
 }
