@@ -36,7 +36,15 @@ const edit = (file: string, scope?: Told[2]): Told => [
 ];
 const call = (model: string, prompt: number, scope?: Told[2]): Told => [
   "token_usage_checkpoint",
-  { usage: { model, prompt_tokens: prompt, completion_tokens: 500, total_tokens: prompt + 500 } },
+  {
+    usage: {
+      model,
+      prompt_tokens: prompt,
+      completion_tokens: 500,
+      total_tokens: prompt + 500,
+      estimated_cost_usd: model === "unlisted-model" ? undefined : (prompt * 3 + 500 * 15) / 1e6,
+    },
+  },
   scope,
 ];
 

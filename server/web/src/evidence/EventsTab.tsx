@@ -1,4 +1,4 @@
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import type { Session } from "../api";
 import { href, hrefWith, setQuery, useRoute } from "../app/router";
 import {
@@ -15,22 +15,21 @@ import {
   plural,
   Select,
   Text,
-  Time,
   visible,
 } from "../ui";
 import { VirtualList } from "../ui/VirtualList";
 import { readCitation, useAudit } from "./audit";
 import { CopyButton } from "./CopyButton";
-import { basisOf, filterEvents, hasFailed, kindOf, sentence, summaryOf } from "./eventText";
-import { BasisMark } from "./parts";
-import type { AuditEvent, AuditLog } from "./types";
+import { agentNames, type Entry, entriesOf, filterEvents, hasFailed, kindOf, sentence, summaryOf } from "./eventText";
+import { BasisMark, bases } from "./parts";
+import type { AuditEvent, AuditLog, Basis } from "./types";
 
 /** How many characters of a payload are drawn. Copying takes it all. */
 const maxPayload = 20_000;
 
 export function EventsTab({ session }: { session: Session }) {
   const resource = useAudit<AuditLog>(session);
-  return <Loaded resource={resource}>{(log) => <Log events={log.events} reload={resource.reload} />}</Loaded>;
+  return <Loaded resource={resource}>{(log) => <Log log={log} reload={resource.reload} />}</Loaded>;
 }
 
 /** The values that a field takes, as a Select's options. */
@@ -39,7 +38,9 @@ function optionsOf(values: (string | undefined)[], label = (value: string) => va
   return [{ value: "", label: "All" }, ...distinct.sort().map((value) => ({ value, label: visible(label(value)) }))];
 }
 
-function Log({ events, reload }: { events: AuditEvent[]; reload(): void }) {
+function Log({ log, reload }: { log: AuditLog; reload(): void }) {
+  const { events } = log;
+  const entries = useMemo(() => entriesOf(log), [log]);
   const { path, query } = useRoute();
   const param = (name: string) => query.get(name) ?? "";
   const citation = readCitation(query);
@@ -50,16 +51,26 @@ function Log({ events, reload }: { events: AuditEvent[]; reload(): void }) {
     agent: param("agent"),
     cited: citation.ids,
   };
-  const shown = useMemo(() => filterEvents(events, filter), [events, JSON.stringify(filter)]);
-  const options = useMemo(
-    () => ({
+  const shown = useMemo(() => filterEvents(entries, filter), [entries, JSON.stringify(filter)]);
+  const options = useMemo(() => {
+    const names = agentNames(events);
+    return {
       kind: optionsOf(events.map(kindOf)),
-      basis: optionsOf(events.map(basisOf), sentence),
-      agent: optionsOf(events.map((event) => event.scope?.agent_id)),
-    }),
-    [events],
-  );
+      basis: optionsOf(
+        entries.map(({ basis }) => basis),
+        (basis) => bases[basis as Basis].label,
+      ),
+      agent: optionsOf(
+        events.map((event) => event.scope?.agent_id),
+        (id) => names.get(id) || id,
+      ),
+    };
+  }, [events]);
   const selected = query.get("event") ?? undefined;
+  // The list finds the row, but the list itself may be below the window's edge.
+  useEffect(() => {
+    document.querySelector(".audit-event.open")?.scrollIntoView({ block: "nearest" });
+  }, [selected]);
   const wholeLog = href(path, { event: selected });
   const missing = selected !== undefined && !events.some((event) => event.id === selected);
   const count = plural(events.length, "event");
@@ -112,12 +123,12 @@ function Log({ events, reload }: { events: AuditEvent[]; reload(): void }) {
           <VirtualList
             key={JSON.stringify(filter)}
             items={shown}
-            itemKey={(event) => event.id}
+            itemKey={({ event }) => event.id}
             estimate={37}
             label="Events"
             reveal={selected}
           >
-            {(event) => <Row event={event} open={event.id === selected} />}
+            {(entry) => <Row {...entry} open={entry.event.id === selected} />}
           </VirtualList>
         )}
       </Card>
@@ -125,7 +136,7 @@ function Log({ events, reload }: { events: AuditEvent[]; reload(): void }) {
   );
 }
 
-function Row({ event, open }: { event: AuditEvent; open: boolean }) {
+function Row({ event, basis, open }: Entry & { open: boolean }) {
   return (
     <div class={open ? "audit-event open" : "audit-event"}>
       <a class="audit-line" href={hrefWith({ event: open ? null : event.id })} aria-expanded={open}>
@@ -135,7 +146,7 @@ function Row({ event, open }: { event: AuditEvent; open: boolean }) {
         <span class="audit-summary truncate">
           {hasFailed(event) && <Badge tone="danger">Failed</Badge>} <Text>{summaryOf(event)}</Text>
         </span>
-        <BasisMark basis={basisOf(event)} />
+        <BasisMark basis={basis} />
       </a>
       {open && <Detail event={event} />}
     </div>
@@ -149,21 +160,25 @@ function Detail({ event }: { event: AuditEvent }) {
     <Text key={name}>{value}</Text>,
   ]);
   return (
-    <div class="audit-detail stack tight">
+    <div class="audit-detail">
       <Facts
         of={{
           Event: <Text>{event.id}</Text>,
-          Time: <Time at={event.ts} absolute />,
+          Time: <Text>{event.ts}</Text>,
           Actor: <Text>{[event.actor.type, event.actor.id].filter(Boolean).join(" ")}</Text>,
           ...Object.fromEntries(scope),
         }}
       />
-      <pre class="code-block">
-        <Text>{payload.slice(0, maxPayload)}</Text>
-      </pre>
-      <div class="row">
-        <CopyButton label="Copy as JSON" text={JSON.stringify(event, null, 2)} />
-        {payload.length > maxPayload && <span class="muted small">The payload is cut here. A copy has all of it.</span>}
+      <div class="stack tight">
+        <pre class="code-block">
+          <Text>{payload.slice(0, maxPayload)}</Text>
+        </pre>
+        <div class="row">
+          <CopyButton label="Copy as JSON" text={JSON.stringify(event, null, 2)} />
+          {payload.length > maxPayload && (
+            <span class="muted small">The payload is cut here. A copy has all of it.</span>
+          )}
+        </div>
       </div>
     </div>
   );

@@ -4,7 +4,7 @@ import { hrefWith, setQuery, useRoute } from "../app/router";
 import { Button, Card, Empty, formatCount, Loaded, plural, Text, visible } from "../ui";
 import { useAudit } from "./audit";
 import { spaced } from "./eventText";
-import { BasisMark, EventsLink, useFirst } from "./parts";
+import { BasisMark, CloseButton, EventsLink, useFirst } from "./parts";
 import { type Group, type Line, layOutReach, orderPrompts, type ReachedType } from "./reach";
 import type { EvidenceGraph, EvidenceNode, Support } from "./types";
 
@@ -61,7 +61,7 @@ function Graph({ graph }: { graph: EvidenceGraph }) {
     </>
   );
   return (
-    <div class="with-detail">
+    <div class={selected ? "with-detail chosen" : "with-detail"}>
       <Card title="What each prompt led to" subtitle="A dashed line rests on the agent's word alone" actions={pager}>
         <div class="reach" style={{ "--row": `${rowHeight}px` }}>
           <div>
@@ -168,9 +168,7 @@ function Detail({
   const isPrompt = node.type === "prompt";
   const edges = graph.edges.filter((edge) => (isPrompt ? edge.from : edge.to) === node.id);
   const [shown, more] = useFirst(edges, 8);
-  const close = (
-    <Button variant="quiet" icon="close" aria-label="Close" onClick={() => setQuery({ prompt: null, node: null })} />
-  );
+  const close = <CloseButton onClick={() => setQuery({ prompt: null, node: null })} />;
   return (
     <Card title={types[node.type].name} actions={close} flush>
       <ul class="plain supports" aria-label="Evidence">

@@ -33,7 +33,7 @@ export function FollowUpsTab({ session }: { session: Session }) {
     const chosen = options.find(({ value }) => value === query.get(name)) ?? options[0];
     return { name, options, value: chosen?.value ?? "" };
   });
-  const body = { session_id: session.id, ...Object.fromEntries(choices.map(({ name, value }) => [name, value])) };
+  const body = { session_id: session.uuid, ...Object.fromEntries(choices.map(({ name, value }) => [name, value])) };
   const resource = useLoader(JSON.stringify(body), (signal) => post<FollowUp>("/api/followup/generate", body, signal));
   const format = query.get("format") === "rule" ? "rule" : "";
   return (

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import type { Session } from "../api";
-import { hrefWith, useRoute } from "../app/router";
+import { hrefWith, setQuery, useRoute } from "../app/router";
 import {
   Badge,
   Card,
@@ -14,16 +14,18 @@ import {
   plural,
   Text,
   Tokens,
+  Unknown,
+  visible,
 } from "../ui";
 import { type PlacedAgent, placeAgents } from "./agentTree";
-import { useAudit } from "./audit";
+import { useFollowedAudit } from "./audit";
 import { sentence } from "./eventText";
-import { EventsLink, LevelBadge, PricedCost, useFirst } from "./parts";
+import { CloseButton, EventsLink, LevelBadge, PricedCost, useFirst } from "./parts";
 import type { Agent, Bottleneck, Handoff, SubagentGraph } from "./types";
 
 /** An agent's box, and the distance from one to the next, in pixels. */
-const box = { width: 224, height: 84 };
-const step = { x: 272, y: 96 };
+const box = { width: 248, height: 84 };
+const step = { x: 296, y: 96 };
 
 const statuses = {
   active: { tone: "neutral", icon: "dots" },
@@ -39,7 +41,7 @@ const bottlenecks: Record<Bottleneck["type"], string> = {
 };
 
 export function SubagentsTab({ session }: { session: Session }) {
-  const resource = useAudit<SubagentGraph>(session, "/subagent-graph");
+  const resource = useFollowedAudit<SubagentGraph>(session, "/subagent-graph");
   return <Loaded resource={resource}>{(graph) => <Subagents graph={graph} />}</Loaded>;
 }
 
@@ -53,7 +55,7 @@ function Subagents({ graph }: { graph: SubagentGraph }) {
       {alone ? (
         <Empty title="No subagents">When an agent hands work to others, they show here with what each one spent.</Empty>
       ) : (
-        <div class="with-detail">
+        <div class={chosen ? "with-detail chosen" : "with-detail"}>
           <Card
             title={plural(placed.length, "agent")}
             subtitle="A heavy line follows the most tokens. A dashed one is a guess."
@@ -61,7 +63,7 @@ function Subagents({ graph }: { graph: SubagentGraph }) {
           >
             <Tree graph={graph} placed={placed} selected={selected} />
           </Card>
-          <Detail {...selected} handoff={handoffTo(graph, selected)} />
+          <Detail {...selected} handoff={handoffTo(graph, selected)} chosen={chosen !== null} />
         </div>
       )}
       {graph.bottlenecks.length > 0 && <Bottlenecks graph={graph} />}
@@ -124,14 +126,19 @@ function Tree({ graph, placed, selected }: { graph: SubagentGraph; placed: Place
 function AgentBox({ agent, parent, whole, selected }: PlacedAgent & { whole: number; selected: boolean }) {
   return (
     <a class="graph-node agent-box" href={hrefWith({ agent: agent.agent_id })} aria-current={selected}>
-      <strong class="truncate">
+      <strong class="truncate" title={visible(agent.label)}>
         <Name agent={agent} />
       </strong>
       {parent && <Text class="sr-only">{`under ${parent.agent.label}`}</Text>}
       <span class="agent-figures small">
         <Badge {...statuses[agent.status]}>{sentence(agent.status)}</Badge>
-        <Tokens count={agent.token_total || null} />
-        <PricedCost of={agent} />
+        {agent.token_total > 0 ? (
+          <span class="truncate">
+            <Tokens count={agent.token_total} /> · <PricedCost of={agent} />
+          </span>
+        ) : (
+          <Unknown>no usage seen</Unknown>
+        )}
       </span>
       <Meter value={whole && agent.token_total / whole} />
     </a>
@@ -143,10 +150,10 @@ function Name({ agent }: { agent: Agent }) {
   return agent.synthetic ? <Guessed why="It stands for events that name no agent">{name}</Guessed> : name;
 }
 
-function Detail({ agent, parent, handoff }: PlacedAgent & { handoff?: Handoff }) {
+function Detail({ agent, parent, handoff, chosen }: PlacedAgent & { handoff?: Handoff; chosen: boolean }) {
   const from = parent && <Name agent={parent.agent} />;
   return (
-    <Card title={<Name agent={agent} />}>
+    <Card title={<Name agent={agent} />} actions={chosen && <CloseButton onClick={() => setQuery({ agent: null })} />}>
       <Facts
         of={{
           Status: sentence(agent.status),
@@ -170,7 +177,11 @@ function Bottlenecks({ graph }: { graph: SubagentGraph }) {
     return graph.nodes.find((agent) => agent.agent_id === id)?.label;
   };
   return (
-    <Card title="Bottlenecks" flush>
+    <Card
+      title="Bottlenecks"
+      subtitle="By rules of thumb: an agent that was only asked to read has little output too"
+      flush
+    >
       <ul class="plain statements">
         {shown.map((found) => (
           <li key={`${found.type} ${found.agent_id} ${found.edge_id}`}>

@@ -1,6 +1,6 @@
 import type { Session } from "../api";
 import { Card, Empty, formatPercent, Guessed, Loaded, Notice, plural, Text, Tokens, Unknown } from "../ui";
-import { useAudit } from "./audit";
+import { useFollowedAudit } from "./audit";
 import { EventsLink, LongTable, PricedCost } from "./parts";
 import type { IntentTokens, Split, TokenBreakdown } from "./types";
 
@@ -26,7 +26,7 @@ const buckets = (session: Session): Share[] => [
 const colour = (share: Share) => ({ background: `var(--series-${share.series})` });
 
 export function TokensTab({ session }: { session: Session }) {
-  const resource = useAudit<TokenBreakdown>(session, "/token-breakdown");
+  const resource = useFollowedAudit<TokenBreakdown>(session, "/token-breakdown");
   return <Loaded resource={resource}>{(breakdown) => <Breakdown session={session} {...breakdown} />}</Loaded>;
 }
 
@@ -39,7 +39,8 @@ function Breakdown({ session, totals, intent_breakdown: intents }: TokenBreakdow
     );
   }
   const gaps = [
-    totals.unpriced_calls && `The cost leaves out ${plural(totals.unpriced_calls, "call")} with no price.`,
+    totals.unpriced_calls &&
+      `Costs below leave out ${plural(totals.unpriced_calls, "call")} for which the log has no cost.`,
     totals.unmeasured_calls && `${plural(totals.unmeasured_calls, "call")} gave no usage.`,
   ].filter(Boolean);
   return (

@@ -1,7 +1,7 @@
 import type { Session } from "../api";
 import { setQuery, useRoute } from "../app/router";
 import { Badge, Card, Facts, formatCount, Loaded, Meter, Segmented, Text } from "../ui";
-import { useAudit } from "./audit";
+import { useFollowedAudit } from "./audit";
 import { EvidenceGraphView } from "./EvidenceGraphView";
 import { sentence } from "./eventText";
 import { BasisMark, bases, LevelBadge, levelTones, useFirst } from "./parts";
@@ -33,7 +33,7 @@ export function TrustTab({ session }: { session: Session }) {
 
 function Trust({ session }: { session: Session }) {
   return (
-    <Loaded resource={useAudit<TrustView>(session, "/trust")}>
+    <Loaded resource={useFollowedAudit<TrustView>(session, "/trust")}>
       {(trust) => (
         <>
           <div class="trust-top">

@@ -78,9 +78,11 @@ export function OutboundMatrix({ rows, network }: { rows: Outbound[]; network: S
               cell: (row) => (
                 <>
                   {orUnknown(spaced(row.data_classes.join(", ")))}
-                  <div class="muted small">
-                    <Text>{`Content: ${spaced(row.content_visibility)}`}</Text>
-                  </div>
+                  {row.content_visibility !== "unknown" && (
+                    <div class="muted small">
+                      <Text>{`Content: ${spaced(row.content_visibility)}`}</Text>
+                    </div>
+                  )}
                 </>
               ),
             },

@@ -1,3 +1,4 @@
+import { useEffect, useRef } from "preact/hooks";
 import { type Session, useResource } from "../api";
 import { href, route } from "../app/router";
 
@@ -5,8 +6,20 @@ import { href, route } from "../app/router";
 const maxCited = 50;
 
 /** Loads a session's audit log or, with a part such as "/trust", an analysis of it. */
-export const useAudit = <T>(session: Session, part = "") =>
-  useResource<T>(`/api/sessions/${encodeURIComponent(session.id)}${part}`);
+export const useAudit = <T>(session: Session, part = "") => useResource<T>(`/api/sessions/${session.uuid}${part}`);
+
+/** The same for a small analysis, which is loaded again whenever the session has grown. */
+export function useFollowedAudit<T>(session: Session, part: string) {
+  const resource = useAudit<T>(session, part);
+  const extent = `${session.endedAt} ${session.totalTokens}`;
+  const loaded = useRef(extent);
+  useEffect(() => {
+    if (resource.loading || loaded.current === extent) return;
+    loaded.current = extent;
+    resource.reload();
+  }, [extent, resource.loading]);
+  return resource;
+}
 
 export interface Citation {
   /** The statement that the events support. */

@@ -1,5 +1,5 @@
 import { plural } from "../ui/format";
-import type { AuditEvent, Basis } from "./types";
+import type { AuditEvent, AuditLog, Basis } from "./types";
 
 const maxSummary = 300;
 
@@ -40,13 +40,33 @@ export const spaced = (name: string) => name.replaceAll("_", " ");
 
 export const sentence = (name: string) => spaced(name).replace(/^./, (first) => first.toUpperCase());
 
-/** An event that states no basis is the agent's own word. */
-export const basisOf = (event: AuditEvent): Basis => event.basis ?? "self_reported";
+/** An event, and how amp itself knows of it, whatever basis the event states. */
+export interface Entry {
+  event: AuditEvent;
+  basis: Basis;
+}
+
+export function entriesOf({ events, unvouched_event_ids }: AuditLog): Entry[] {
+  const unvouched = new Set(unvouched_event_ids);
+  const firm = ["observed", "forensic", "transcript"] as const;
+  return events.map((event) => {
+    const stated = firm.find((basis) => basis === event.basis);
+    return { event, basis: stated && !unvouched.has(event.id) ? stated : "self_reported" };
+  });
+}
+
+/** The task of each subagent that has one, by the agent's id. */
+export function agentNames(events: AuditEvent[]): Map<string | undefined, string> {
+  const spawns = events.filter(({ kind, payload }) => kind === "background_activity" && payload.action === "spawn");
+  return new Map(spawns.map(({ scope, payload }) => [scope?.agent_id, textOf(payload.title)]));
+}
 
 export const hasFailed = (event: AuditEvent) => fieldsOf(event.payload.details).failed === true;
 
 export function kindOf(event: AuditEvent): string {
   if (event.kind === "token_usage_checkpoint") return event.payload.hidden ? "Hidden model call" : "Model call";
+  if (event.kind === "intent" && event.actor.type === "user") return "Prompt";
+  if (event.payload.artifact_type === "assistant_message") return "Reply";
   if (event.kind === "tool_call" && event.actor.type === "tool") return "Tool result";
   return sentence(event.kind);
 }
@@ -85,14 +105,14 @@ export interface EventFilter {
   cited: string[];
 }
 
-export function filterEvents(events: AuditEvent[], { text, kind, basis, agent, cited }: EventFilter): AuditEvent[] {
+export function filterEvents(entries: Entry[], { text, kind, basis, agent, cited }: EventFilter): Entry[] {
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   const ids = new Set(cited);
-  return events.filter(
-    (event) =>
+  return entries.filter(
+    ({ event, basis: known }) =>
       (ids.size === 0 || ids.has(event.id)) &&
       (!kind || kindOf(event) === kind) &&
-      (!basis || basisOf(event) === basis) &&
+      (!basis || known === basis) &&
       (!agent || event.scope?.agent_id === agent) &&
       words.every((word) => mentions([kindOf(event), event.payload], word)),
   );

@@ -15,8 +15,7 @@ export const bases: Record<Basis, { label: string; meaning: string }> = {
 
 /** How something is known. The fuller its dot, the firmer. */
 export function BasisMark({ basis }: { basis: Basis }) {
-  // An imported log may state any basis.
-  const { label, meaning } = Object.hasOwn(bases, basis) ? bases[basis] : bases.self_reported;
+  const { label, meaning } = bases[basis];
   return (
     <span class="basis" data-basis={basis} title={meaning}>
       {label}
@@ -38,6 +37,10 @@ export function EventsLink({ children, ...citation }: Citation & { children?: Co
       {children ?? plural(citation.total ?? citation.ids.length, "event")}
     </a>
   );
+}
+
+export function CloseButton({ onClick }: { onClick(): void }) {
+  return <Button variant="quiet" icon="close" aria-label="Close" onClick={onClick} />;
 }
 
 export function PricedCost({ of }: { of: Priced & { unmeasured_calls?: number } }) {

@@ -75,7 +75,8 @@ export function layOutReach(graph: EvidenceGraph, { prompts, only, limit }: Reac
   for (const type of reachedTypes) {
     const all = byType.get(type)?.sort((a, b) => b.event_ids.length - a.event_ids.length);
     if (!all) continue;
-    const nodes = all.slice(0, limit(type));
+    // The row that tells of one more may as well be that one.
+    const nodes = all.length > limit(type) + 1 ? all.slice(0, limit(type)) : all;
     groups.push({ type, row, nodes, total: all.length });
     for (const node of nodes) rowOf.set(node.id, ++row);
     row += nodes.length < all.length ? 2 : 1;

@@ -11,11 +11,12 @@ export interface AuditEvent {
   actor: { type: string; id?: string };
   scope?: Record<string, string>;
   payload: Record<string, unknown>;
-  basis?: Basis;
+  basis?: string;
 }
 
 export interface AuditLog {
   events: AuditEvent[];
+  unvouched_event_ids?: string[];
 }
 
 export interface Split {
