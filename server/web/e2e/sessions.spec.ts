@@ -40,6 +40,16 @@ test("a search hit opens its session at that record", async ({ page, daemon }) =
   await expect(hit).toContainText("Mend part 99");
 });
 
+test("a match at the end of a long reply is brought into view on a phone", async ({ page, daemon }) => {
+  const turn = { prompt: "Explain", reply: `${"A line.\n".repeat(200)}The quokka.` };
+  await daemon.api("/api/ingest", { raw: transcript("lengthy", [...manyTurns(30), turn]) });
+  await page.setViewportSize({ width: 360, height: 740 });
+  await open(page, daemon, "#/sessions?q=quokka");
+  await page.getByRole("link", { name: "quokka" }).click();
+  await expect(page.getByLabel("Conversation").locator("mark")).toBeInViewport();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Mend part 0");
+});
+
 test("markup in an agent's text stays text", async ({ page, daemon }) => {
   const markup = `<img src=x onerror="alert(1)"><script>alert(2)</script> [a](javascript:alert(3))`;
   const text = `${markup} \u202eolleh`;
@@ -66,10 +76,13 @@ test("20,000 records and 10,000 sessions make few elements", async ({ page, daem
   await listManySessions(page, daemon, 10_000);
   await open(page, daemon, "#/sessions/long/conversation");
   await scrollUntil(page, "Part 1999 is mended");
+  await page.getByLabel("Conversation").press("Home");
+  await expect(page.getByText("Part 0 is mended")).toBeInViewport();
   expect(await elements()).toBeLessThan(1500);
 
   await page.getByRole("link", { name: "Waterfall" }).click();
-  await scrollUntil(page, "Turn 2000");
+  await page.getByLabel("Waterfall").press("End");
+  await expect(page.getByLabel("Waterfall").locator("[aria-posinset='16000']")).toBeInViewport({ ratio: 0.9 });
   expect(await elements()).toBeLessThan(1500);
   await page.getByRole("searchbox").fill("vet ./part1234");
   await expect(page.getByLabel("Waterfall").getByRole("listitem")).toHaveText([/Turn 1235/, /part1234/]);

@@ -19,6 +19,8 @@ export interface Session extends Usage {
   tenant?: string;
   host?: string;
   title?: string;
+  /** The start of the first prompt, if there is no title. */
+  firstPrompt?: string;
   project: string;
   folder?: string;
   branch?: string;

@@ -152,7 +152,8 @@ function Sum({ of }: { of: Spent | undefined }) {
   if (!of?.requests) return null;
   return (
     <span>
-      {plural(of.requests, "model call")} · <Tokens count={of.tokens} /> tokens · <Cost of={of} />
+      {plural(of.requests, "model call")} · <Tokens count={of.tokens} /> tokens · {of.costUsd === null && "cost "}
+      <Cost of={of} />
     </span>
   );
 }

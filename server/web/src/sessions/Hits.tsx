@@ -39,7 +39,7 @@ export function Hits({ q, path, empty }: { q: string; path: string; empty: Compo
 }
 
 function HitRow({ hit, q }: { hit: Hit; q: string }) {
-  const to = href(["sessions", hit.session, "conversation"], { event: hit.id, kind: hit.kind, q });
+  const to = href(["sessions", hit.sessionUuid, "conversation"], { event: hit.id, kind: hit.kind, q });
   return (
     <div class="hit">
       <a class={hit.kind === "tool_call" ? "row-link wrap mono" : "row-link wrap"} href={to}>

@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Session } from "../api";
 import { setQuery, useRoute } from "../app/router";
-import { formatCount, Loaded, Notice, Segmented } from "../ui";
+import { Button, formatCount, Loaded, Notice, Segmented } from "../ui";
 import { Conversation } from "./Conversation";
 import { termsOf } from "./highlight";
 import { MAX_RECORDS, type Steps, useSteps } from "./load";
@@ -55,6 +55,12 @@ function Filtered({ session, waterfall, steps, progress, cut }: Steps & { sessio
     if (target) setOpen((was) => ({ ...was, [target.key]: true }));
   }, [target?.key]);
 
+  // The list reveals the row. The match may lie far down in it, and on a phone the list begins below the fold.
+  useEffect(() => {
+    const row = document.querySelector(".step-list [aria-current]");
+    (row?.querySelector("mark") ?? row)?.scrollIntoView({ block: "nearest" });
+  }, [target?.key, waterfall]);
+
   const keep = useMemo(
     () => (step: Step) => (show?.keep(step) ?? true) && (!find || mentions(step, find)),
     [show, find],
@@ -78,6 +84,7 @@ function Filtered({ session, waterfall, steps, progress, cut }: Steps & { sessio
           options={options}
           onChange={(value) => setQuery({ show: value })}
         />
+        <Button onClick={() => document.querySelector(".step-list")?.scrollTo(0, 1e9)}>Go to the end</Button>
       </div>
       {session.countsOnly && (
         <Notice>Only model calls are stored: the transcript was gone before amp read its text.</Notice>

@@ -48,7 +48,7 @@ export function SessionPage({ id, tab }: { id: string; tab: string }) {
   const actions = (
     <>
       <a class="button" href={href(["sessions"], { pick: session.uuid })}>
-        Compare with…
+        Compare
       </a>
       <Button
         icon="download"
@@ -80,7 +80,7 @@ export function SessionPage({ id, tab }: { id: string; tab: string }) {
           The export failed: <Text>{exportError.message}</Text>
         </Notice>
       )}
-      {error && (
+      {error instanceof ApiError && error.status >= 500 && (
         <Notice tone="warn">
           This may be out of date: <Text>{error.message}</Text>
         </Notice>

@@ -4,7 +4,8 @@ import { setQuery, useRoute } from "../app/router";
 import { Badge, Field, formatCount, formatDuration, Text, Unknown, visible } from "../ui";
 import type { Run } from "./highlight";
 
-export const titleOf = (session: Session) => session.title || `Session ${session.id.slice(0, 13)}`;
+export const titleOf = (session: Session) =>
+  session.title || session.firstPrompt || `Session ${session.id.slice(0, 13)}`;
 
 /** The time from a session's first record to the end of its last. */
 export function lengthOf({ startedAt, endedAt, reachedAt }: Session): number | undefined {
@@ -41,7 +42,7 @@ export function Standing({ session }: { session: Session }) {
       )}
       {session.status === "failure" && (
         <Badge tone="danger" title="Its last turn failed, or was interrupted or refused">
-          Ended badly
+          Failed or stopped
         </Badge>
       )}
       {Boolean(session.loops) && (

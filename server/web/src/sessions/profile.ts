@@ -9,7 +9,7 @@ export interface ToolTally {
 /** What a session's records tell beyond its totals, to set beside another's. */
 export interface Profile {
   subagents: number;
-  /** The summed time of the tool calls that have one, or undefined if none has. */
+  /** The summed time of the tool calls that have one and start no subagent, or undefined if there is none. */
   toolMs: number | undefined;
   tools: Map<string, ToolTally>;
   models: Map<string, Spent>;
@@ -27,7 +27,7 @@ export function profileOf(steps: readonly Step[]): Profile {
     lastReply: undefined,
   };
   const calls = new Map<string, SessionRecord[]>();
-  for (const step of steps) {
+  for (const [i, step] of steps.entries()) {
     const { kind, record, depth } = step;
     if (record.copied) continue;
     if (kind === "subagent") profile.subagents++;
@@ -43,8 +43,9 @@ export function profileOf(steps: readonly Step[]): Profile {
         calls: tally.calls + 1,
         failures: tally.failures + Number(failed(record)),
       });
+      const delegates = steps[i + 1]?.kind === "subagent";
       const took = durationOf(step);
-      if (took !== undefined) profile.toolMs = (profile.toolMs ?? 0) + took;
+      if (took !== undefined && !delegates) profile.toolMs = (profile.toolMs ?? 0) + took;
     }
   }
   for (const [model, records] of calls) profile.models.set(model, sumSpent(records));

@@ -32,6 +32,7 @@ export interface SessionRecord {
 
 export interface Hit {
   session: string;
+  sessionUuid: string;
   subagent?: string;
   agent: string;
   project: string;

@@ -54,6 +54,13 @@ export function VirtualList<T>({
     if (scroller.current) setView({ top: scroller.current.scrollTop, height: scroller.current.clientHeight });
   };
 
+  // The browser's own glide aims at a place that moves as rows are measured.
+  const jump = (event: KeyboardEvent) => {
+    if (event.key !== "Home" && event.key !== "End") return;
+    event.preventDefault();
+    scroller.current?.scrollTo(0, event.key === "End" ? offsets.total : 0);
+  };
+
   useLayoutEffect(() => {
     const box = scroller.current;
     const list = rows.current;
@@ -63,10 +70,13 @@ export function VirtualList<T>({
     const target = reveal === undefined || reveal === revealed.current ? -1 : keys.indexOf(reveal);
     const anchor = offsets.indexAt(box.scrollTop);
     const anchorTop = offsets.top(anchor);
+    // Whoever jumps to the estimated end wants the real one.
+    const jumpedToEnd =
+      box.scrollTop > 0 && box.scrollTop + box.clientHeight >= offsets.total - 1 && !measured.has(keys.at(-1) ?? "");
     const heights = Array.from(list.children, (row) => row.getBoundingClientRect().height);
     for (const [i, height] of heights.entries()) measured.set(keys[first + i] ?? "", height);
     const moved = offsets.measure(first, heights);
-    const top = box.scrollTop + offsets.top(anchor) - anchorTop;
+    const top = jumpedToEnd ? offsets.total : box.scrollTop + offsets.top(anchor) - anchorTop;
     list.parentElement.style.height = `${offsets.total}px`;
     list.style.transform = `translateY(${offsets.top(first)}px)`;
     if (Math.abs(top - box.scrollTop) >= 1) box.scrollTop = top;
@@ -108,6 +118,7 @@ export function VirtualList<T>({
       // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
       tabIndex={0}
       onScroll={redraw}
+      onKeyDown={jump}
     >
       <div>
         <ul ref={rows} class="virtual-list-rows">
