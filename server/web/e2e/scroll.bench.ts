@@ -43,8 +43,8 @@ test("scrolling, beside a plain list", async ({ page, daemon }) => {
     ["waterfall", "/long/waterfall", "Turn 2000"],
     ["sessions", "", "Task 10000"],
   ] as const) {
-    await page.goto("about:blank");
     await open(page, daemon, `#/sessions${address}`);
+    await page.reload();
     await scrollUntil(page, last);
     results[name] = await scroll(page);
     await makePlain(page);
