@@ -120,6 +120,7 @@ func (m *Monitor) newGuard() *guard.Guard {
 		HaltOnLoop:    c.OnLoop == "halt",
 		HaltOnBudget:  c.OnBudget == "halt",
 		HoldLimit:     c.HoldLimit,
+		OmitEvidence:  !m.cfg.History.Enabled || m.cfg.Privacy.Store == "none" || m.cfg.Privacy.Feed == "none",
 		Log:           m.log,
 		Tell: func(s guard.Subject, done event.Intervention) {
 			_ = m.pipeline.Intervene(s, func() ([]event.Payload, error) { return []event.Payload{done}, nil }) // act cannot fail

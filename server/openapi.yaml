@@ -1127,6 +1127,7 @@ components:
         cause: {type: string, enum: [user, loop, budget]}
         summary: {type: string}
         since: {$ref: "#/components/schemas/Millis"}
+        loop: {$ref: "#/components/schemas/Loop"}
     Loop:
       type: object
       required: [pattern, count, summary, evidence, halted]

@@ -83,6 +83,8 @@ type Halt struct {
 	Cause   string `json:"cause"`
 	Summary string `json:"summary,omitempty"`
 	Since   Millis `json:"since"`
+	// Loop is the one that it is held for.
+	Loop *Loop `json:"loop,omitempty"`
 }
 
 // EventType implements [Payload].

@@ -28,20 +28,17 @@ func (g *Guard) Halt(s Subject) ([]event.Payload, error) {
 	if !w.haltable() {
 		return nil, errNotReached
 	}
-	return g.hold(w, causeUser, "", ""), nil
+	return g.hold(w, event.Halt{Cause: causeUser}, ""), nil
 }
 
-func (g *Guard) hold(w *ward, cause, summary, subagent string) []event.Payload {
+func (g *Guard) hold(w *ward, why event.Halt, subagent string) []event.Payload {
 	if w.Hold != nil {
 		return nil
 	}
-	w.Hold = &hold{
-		Halt:     event.Halt{Cause: cause, Summary: summary, Since: event.MillisOf(time.Now())},
-		Subagent: subagent,
-		released: make(chan struct{}),
-	}
+	why.Since = event.MillisOf(time.Now())
+	w.Hold = &hold{Halt: why, Subagent: subagent, released: make(chan struct{})}
 	g.changed()
-	return []event.Payload{event.Intervention{Action: event.ActionHalt, Cause: cause, Text: summary}}
+	return []event.Payload{event.Intervention{Action: event.ActionHalt, Cause: why.Cause, Text: why.Summary}}
 }
 
 // Resume lets a subject go on. It returns what is to be published, which is

@@ -56,7 +56,7 @@ func (g *Guard) Load() error {
 		if w.Hold != nil {
 			w.Hold.released = make(chan struct{})
 		}
-		g.subjects[w.Subject] = w
+		g.subjects[w.Subject] = g.storable(w)
 	}
 	return nil
 }
@@ -111,11 +111,22 @@ func (g *Guard) encode() (text []byte, needed bool, err error) {
 	stored := file{Version: fileVersion}
 	for _, w := range g.subjects {
 		if w.isStored() {
-			stored.Subjects = append(stored.Subjects, w)
+			stored.Subjects = append(stored.Subjects, g.storable(w))
 		}
 	}
 	text, err = json.Marshal(stored)
 	return text, len(stored.Subjects) > 0, err
+}
+
+// storable is w, or a copy without what may not be kept.
+func (g *Guard) storable(w *ward) *ward {
+	if w.Hold == nil || !g.options.OmitEvidence {
+		return w
+	}
+	bare := *w
+	bare.Hold = new(*w.Hold)
+	bare.Hold.Loop = nil
+	return &bare
 }
 
 // Diagnose tells if holds would not outlast a restart.

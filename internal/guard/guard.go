@@ -39,6 +39,8 @@ type Options struct {
 	HoldLimit time.Duration
 	// File keeps holds and hints. If it is empty they last as long as the guard.
 	File string
+	// OmitEvidence keeps a loop's calls, which have the agent's text, out of File.
+	OmitEvidence bool
 	// Tell is given the interventions that happen at the gate, with no lock held.
 	Tell func(Subject, event.Intervention)
 	Log  *zap.Logger

@@ -32,7 +32,7 @@ func (g *Guard) SawTool(s Subject, step loop.Step, verified bool) []event.Payloa
 	if found.Halted = w.haltable() && w.unverifiedAt.IsZero() && g.haltsOnLoop(s); !found.Halted {
 		return []event.Payload{found}
 	}
-	return append([]event.Payload{found}, g.hold(w, causeLoop, found.Summary, found.Subagent)...)
+	return append([]event.Payload{found}, g.hold(w, event.Halt{Cause: causeLoop, Summary: found.Summary, Loop: &found}, found.Subagent)...)
 }
 
 // SawPrompt starts a new turn of a subject's own agent, or of a subagent.
@@ -87,7 +87,7 @@ func (g *Guard) Spent(s Subject, spend budget.Spend) []event.Payload {
 	var told []event.Payload
 	for _, alert := range g.budget.Add(spend) {
 		if told = append(told, alert); alert.Halted {
-			told = append(told, g.hold(w, causeBudget, alert.Summary, "")...)
+			told = append(told, g.hold(w, event.Halt{Cause: causeBudget, Summary: alert.Summary}, "")...)
 		}
 	}
 	return told

@@ -16,6 +16,14 @@ type agent struct {
 	trouble
 }
 
+// agentOf takes the loop of a hold from the hold, which outlasts the daemon's events.
+func agentOf(i event.Instance, t trouble) agent {
+	if i.Halt != nil {
+		t.loop = cmp.Or(i.Halt.Loop, t.loop)
+	}
+	return agent{i, t}
+}
+
 // looping is true of a loop that amp has reported and lets run.
 func (a agent) looping() bool { return a.loop != nil && display.IsWorking(a.State) }
 

@@ -124,7 +124,7 @@ func (m *model) tell(n notice) { m.notice, m.noticeAt = n, m.now }
 func (m *model) arrange() {
 	m.agents = nil
 	for _, i := range m.Instances {
-		if a := (agent{i, m.troubles[i.ID]}); a.matches(m.filter.String()) {
+		if a := agentOf(i, m.troubles[i.ID]); a.matches(m.filter.String()) {
 			m.agents = append(m.agents, a)
 		}
 	}
@@ -152,7 +152,7 @@ func (m *model) current() (agent, bool) {
 	if index < 0 {
 		return agent{}, false
 	}
-	return agent{m.Instances[index], m.troubles[m.selected]}, true
+	return agentOf(m.Instances[index], m.troubles[m.selected]), true
 }
 
 // target is the agent for a key to act on. If there is none it tells why.
