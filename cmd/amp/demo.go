@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
 	"os/signal"
 	"syscall"
 
@@ -30,11 +29,10 @@ func demoCommand(app *app) *cobra.Command {
 				return err
 			}
 			options.Port, options.AllowedOrigins = cfg.Server.Port, cfg.Server.AllowedOrigins
-			options.Ready = func(addr, token string) {
-				_, port, _ := net.SplitHostPort(addr)
+			options.Ready = func(addr, token, dataDir string) {
 				app.printf("amp demo is listening on http://%s. Every session is invented.", addr)
-				app.printf("In another terminal, try `amp ls --port %s` or `amp events --port %[1]s`. Ctrl-C ends the demo.", port)
-				app.showDemo(cmd.Context(), addr, token, printOnly)
+				app.printf("In another terminal, try `amp top --data-dir %s`, or so with ls, usage or open. Ctrl-C ends the demo.", dataDir)
+				app.showDemo(cmd.Context(), addr, token, dataDir, printOnly)
 			}
 			ctx := cmd.Context()
 			if !signal.Ignored(syscall.SIGHUP) { // Closing the terminal must clean up too, but nohup is obeyed.

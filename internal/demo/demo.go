@@ -35,8 +35,8 @@ type Options struct {
 	AllowedOrigins []string
 	// Speed is 1 for about the pace of real agents.
 	Speed float64
-	// Ready is called with host:port and the owner's token before the first agent appears.
-	Ready func(addr, token string)
+	// Ready is called with host:port, the owner's token and the data folder before the first agent appears.
+	Ready func(addr, token, dataDir string)
 
 	dataDir string
 }
@@ -74,7 +74,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		select {
 		case <-ctx.Done():
 		case <-monitor.Ready():
-			o.Ready(monitor.Addr(), token)
+			o.Ready(monitor.Addr(), token, o.dataDir)
 			playErr = playAll(ctx, machine, o.Speed)
 		}
 	})

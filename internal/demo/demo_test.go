@@ -3,6 +3,7 @@ package demo_test
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"io/fs"
 	"math"
 	"net/http"
@@ -31,7 +32,7 @@ func start(t *testing.T, speed float64) (addr, dir string, stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ready, done := make(chan string, 1), make(chan error, 1)
 	go func() {
-		done <- demo.Run(ctx, demo.Options{Speed: speed, Ready: func(addr, _ string) { ready <- addr }})
+		done <- demo.Run(ctx, demo.Options{Speed: speed, Ready: func(addr, _, _ string) { ready <- addr }})
 	}()
 	select {
 	case addr = <-ready:
@@ -95,6 +96,21 @@ func TestBothAgentTypesGoThroughEverything(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatalf("never saw %v: %v", missing, err)
+	}
+}
+
+func TestLiveHasAQuotaAndASubagent(t *testing.T) {
+	addr, _, _ := start(t, 10)
+	for path, want := range map[string]string{"/api/summary": `"windowMinutes":300`, "/api/instances": `"role":"Explore"`} {
+		demotest.Eventually(t, path+" has "+want, func() bool {
+			response, err := http.Get("http://" + addr + path + "?dialect=amp")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer response.Body.Close()
+			body, err := io.ReadAll(response.Body)
+			return err == nil && strings.Contains(string(body), want)
+		})
 	}
 }
 
