@@ -174,6 +174,42 @@ func TestLoopIsShownUntilItIsSteeredOrItsTurnEnds(t *testing.T) {
 	}
 }
 
+func TestAHoldShowsItsLoopWithNoEvent(t *testing.T) {
+	held := sample()
+	held[1].Halt = &event.Halt{Cause: "loop", Loop: &event.Loop{Evidence: []event.ToolCall{{Name: "Bash", OutputPreview: "no Makefile"}}}}
+	m := showing(t, readingOf(held))
+	shows(t, m, "no Makefile")
+	m.keys("s")
+	shows(t, m, "no Makefile", "Hint:")
+}
+
+func TestSlowReadsAreMadeLessOften(t *testing.T) {
+	for read, want := range map[time.Duration]time.Duration{time.Millisecond: readGap, 100 * time.Millisecond: 900 * time.Millisecond, time.Minute: quietGap} {
+		if got := restAfter(read); got != want {
+			t.Errorf("after a read of %v it rests %v, want %v", read, got, want)
+		}
+	}
+}
+
+func BenchmarkView(b *testing.B) {
+	for _, agents := range []int{10, 500} {
+		b.Run(fmt.Sprint(agents), func(b *testing.B) {
+			var many []event.Instance
+			for n := range agents {
+				i := sample()[0]
+				i.ID, i.Title = fmt.Sprint("claude-code-", n), strings.Repeat("Add a cart. ", 16)
+				many = append(many, i)
+			}
+			m := newModel(b.Context(), Options{})
+			m.width, m.height = 160, 50
+			m.Update(readingOf(many))
+			for b.Loop() {
+				m.View()
+			}
+		})
+	}
+}
+
 func TestEveryPageFitsAndKeepsAgentsTextInert(t *testing.T) {
 	const text = "a\x1b]0;title\a\x1b[2J\x1b[5m\u009b2J\u202e\r\n日本語 👩‍💻 e\u0301"
 	calls := []event.ToolCall{{Name: text, Summary: text, OutputPreview: text, Status: event.ToolError, Outcome: text}}

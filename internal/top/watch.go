@@ -111,26 +111,30 @@ func follow(ctx context.Context, daemon *client.Client, send func(tea.Msg)) erro
 		troubles := map[string]trouble{}
 		due := time.NewTimer(quietGap)
 		defer due.Stop()
-		for readAt := (time.Time{}); ; {
+		for earliest := (time.Time{}); ; {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
 			case e := <-events:
 				noteTrouble(ctx, daemon, troubles, e)
-				due.Reset(time.Until(readAt.Add(readGap)))
+				due.Reset(time.Until(earliest))
 			case <-due.C:
+				began := time.Now()
 				snapshot, err := read(ctx, daemon)
 				if err != nil {
 					return err
 				}
 				send(reading{daemon, snapshot, maps.Clone(troubles)})
-				readAt = time.Now()
+				earliest = time.Now().Add(restAfter(time.Since(began)))
 				due.Reset(quietGap)
 			}
 		}
 	})
 	return group.Wait()
 }
+
+// restAfter keeps reading to a tenth of the time, since hundreds of agents are megabytes.
+func restAfter(read time.Duration) time.Duration { return min(max(9*read, readGap), quietGap) }
 
 func read(ctx context.Context, daemon *client.Client) (snapshot event.Snapshot, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, readTimeout, errors.New("amp does not answer"))
