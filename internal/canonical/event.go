@@ -29,6 +29,8 @@ type Event struct {
 
 	// Imported marks an event whose Basis is the word of the file that it came in.
 	Imported bool `json:"-"`
+	// pricedUSD is what history makes the cost of a reported call. The payload stays as it came.
+	pricedUSD *float64
 }
 
 // VouchedBasis is how amp itself knows of the event.

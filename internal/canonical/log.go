@@ -38,12 +38,14 @@ func FromRecords(session event.Session, records []Priced) Log {
 	log := Log{SessionID: session.ID}
 	t := newTeller(session, records)
 	all := t.tellAll()
+	costs := reportedCosts(records)
 	for _, r := range records {
 		if r.Audit == nil || t.ids[r.Audit.ID] {
 			continue
 		}
 		e := eventOf(r.Audit)
 		t.ids[e.ID] = true
+		e.pricedUSD = costs[r.ID]
 		e.Time.Time = cmp.Or(e.Time.Time, r.Start)
 		if _, used := e.Usage(); used && t.countsUsage() {
 			e.Payload = maps.Clone(e.Payload)
@@ -66,6 +68,17 @@ func FromRecords(session event.Session, records []Priced) Log {
 	}
 	log.describe()
 	return log
+}
+
+// reportedCosts has the costs of the calls that [ToRecords] made, by the id that a call shares with its event's record.
+func reportedCosts(records []Priced) map[string]*float64 {
+	costs := map[string]*float64{}
+	for _, r := range records {
+		if r.CostUSD != nil && (r.Audit != nil || r.Name == event.AuditPart) {
+			costs[r.ID] = r.CostUSD
+		}
+	}
+	return costs
 }
 
 // frame gives derived events their intents, and a start and an end where the session states none.

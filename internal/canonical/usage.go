@@ -28,7 +28,16 @@ type Usage struct {
 // Usage returns the first of payload.usage, details.llm_usage and a checkpoint's own
 // members that states a count or a cost. With no total it is prompt plus completion.
 // An event that is marked superseded has none, since another source counts its session.
+// Where it states no cost, the cost is that of amp's prices.
 func (e Event) Usage() (Usage, bool) {
+	usage, ok := e.statedUsage()
+	if ok {
+		usage.EstimatedCostUSD = cmp.Or(usage.EstimatedCostUSD, e.pricedUSD)
+	}
+	return usage, ok
+}
+
+func (e Event) statedUsage() (Usage, bool) {
 	if e.member("superseded").Type == gjson.True {
 		return Usage{}, false
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/insight/breakdown"
 )
@@ -134,7 +136,7 @@ func (a *agent) bottlenecks() []Bottleneck {
 	if float64(a.Output) < leastOutputShare*float64(a.Context) {
 		found = append(found, Bottleneck{
 			Type: "cost_waste", Severity: highIf(a.TokenTotal > muchWaste), AgentID: a.AgentID, Evidence: first(a.calls, maxBottleneckEvidence),
-			Reason: fmt.Sprintf("About %d tokens went to gathering context, and %d to output.", a.Context, a.Output),
+			Reason: fmt.Sprintf("About %s tokens went to gathering context, and %s to output.", humanize.Comma(a.Context), humanize.Comma(a.Output)),
 		})
 	}
 	return found
