@@ -101,6 +101,7 @@ components:
             required: [error]
             properties:
               error: {type: string}
+              code: {type: string, enum: [canonical_log], description: The log is for /api/import/mcp.}
               rejected_files: {$ref: "#/components/schemas/RejectedFiles"}
   schemas:
     RawLog:

@@ -38,6 +38,9 @@ type InputError struct{ error }
 
 func badInput(format string, args ...any) error { return InputError{fmt.Errorf(format, args...)} }
 
+// ErrCanonical refuses a log of canonical events, which is for an import.
+var ErrCanonical = badInput("this log is canonical already: import it with /api/import/mcp")
+
 var errPruned = badInput("nothing was stored: history has been pruned of this log's session or time")
 
 // A Request is a raw log to ingest.
@@ -121,7 +124,7 @@ func (in *Ingester) ingest(ctx context.Context, from logbook.Writer, request Req
 		return job.takeTranscript(ctx, transcript)
 	}
 	if IsCanonical(job.raw) {
-		return Result{}, badInput("this log is canonical already: import it with /api/import/mcp")
+		return Result{}, ErrCanonical
 	}
 	log, err := rawlog.Read(format, job.raw)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/ingest"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
 )
@@ -29,6 +30,7 @@ func badRequest(format string, args ...any) error {
 
 type errorReply struct {
 	Error   string   `json:"error"`
+	Code    string   `json:"code,omitempty"`
 	Matches []string `json:"matches,omitempty"`
 }
 
@@ -51,6 +53,9 @@ func fail(w http.ResponseWriter, err error) {
 	status, body := http.StatusInternalServerError, errorReply{Error: keeper.ExplainDamage(err).Error()}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
+		if errors.Is(refused.error, ingest.ErrCanonical) {
+			body.Code = "canonical_log"
+		}
 	} else if ambiguous, ok := errors.AsType[*history.AmbiguousError](err); ok {
 		status, body.Matches = http.StatusConflict, ambiguous.Matches
 	}
