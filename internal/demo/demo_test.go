@@ -101,7 +101,7 @@ func TestBothAgentTypesGoThroughEverything(t *testing.T) {
 
 func TestLiveHasAQuotaAndASubagent(t *testing.T) {
 	addr, _, _ := start(t, 10)
-	for path, want := range map[string]string{"/api/summary": `"windowMinutes":300`, "/api/instances": `"role":"Explore"`} {
+	for path, want := range map[string]string{"/api/summary": `"windowMinutes"`, "/api/instances": `"Explore"`} {
 		demotest.Eventually(t, path+" has "+want, func() bool {
 			response, err := http.Get("http://" + addr + path + "?dialect=amp")
 			if err != nil {

@@ -101,12 +101,18 @@ func (p *player) modelCall() event.Tokens {
 	return used
 }
 
-// removeSession deletes the files named after a session, which keeps a long demo small.
+// removeSession deletes the files and folders named after a session, which keeps a long demo small.
 func removeSession(home, id string) error {
 	return filepath.WalkDir(home, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && strings.Contains(entry.Name(), id) {
-			return os.Remove(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // Another player has just removed its own.
 		}
-		return err
+		if err != nil || !strings.Contains(entry.Name(), id) {
+			return err
+		}
+		if err := os.RemoveAll(path); err != nil || !entry.IsDir() {
+			return err
+		}
+		return fs.SkipDir
 	})
 }

@@ -1,8 +1,12 @@
 package demo
 
 import (
+	"errors"
+	"time"
+
 	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
 	"github.com/agent-monitor-proxy/amp/adapter/codex/codexsim"
+	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
 )
 
@@ -24,7 +28,7 @@ func stories() []story {
 			reply("Each line was rounded before the sum. The total is now rounded once, and the tests pass."),
 		}},
 		{"api", codexsim.Start, []step{
-			prompt("Add an index for the slow order search."),
+			prompt("Add an index for the slow order search."), quota(),
 			run("rg -n 'FROM orders' src", 1), result("src/search.rs:18: SELECT * FROM orders WHERE customer = $1", 0),
 			ask("sqlx migrate run"), approve(3), result("Applied 0042_orders_by_customer", 0),
 			reply("The search now uses an index on the customer."),
@@ -38,7 +42,7 @@ func stories() []story {
 			prompt("Rewrite the whole install guide."),
 			run("cat guide/install.md", 1), result("# Install", 0), interrupt(),
 			prompt("On second thought, just fix its broken links."),
-			run("npm run check-links", 5), result("2 broken links in guide/install.md", 1),
+			delegate("Explore", "Find every broken link in the guide", 12), result("2 broken links in guide/install.md", 1),
 			run("sed -i s,/v1/,/v2/, guide/install.md", 1), result("", 0),
 			reply("Both links now point to the current guide."),
 			prompt("Publish it."),
@@ -72,8 +76,34 @@ func run(command string, seconds float64) step {
 	return step{func(p *player) error { return p.agent.CallTool(command, p.modelCall()) }, seconds}
 }
 
+func delegate(role, task string, seconds float64) step {
+	return step{func(p *player) error {
+		agent, ok := p.agent.(sim.Delegator)
+		if !ok {
+			return errors.ErrUnsupported
+		}
+		return agent.Delegate(role, task, p.modelCall())
+	}, seconds}
+}
+
+// quota tells of a plan whose windows fill as they pass.
+func quota() step {
+	window := func(length time.Duration) event.QuotaWindow {
+		start := time.Now().Truncate(length)
+		used := 20 + 70*time.Since(start)/length
+		return event.QuotaWindow{Minutes: int64(length.Minutes()), UsedPercent: float64(used), ResetsAt: event.MillisOf(start.Add(length))}
+	}
+	return step{func(p *player) error {
+		agent, ok := p.agent.(sim.QuotaTeller)
+		if !ok {
+			return errors.ErrUnsupported
+		}
+		return agent.TellQuota(window(5*time.Hour), window(7*24*time.Hour))
+	}, 0}
+}
+
 func ask(command string) step {
-	return step{func(p *player) error { return p.agent.AskPermission(command, p.modelCall()) }, 8}
+	return step{func(p *player) error { return p.agent.AskPermission(command, p.modelCall()) }, 15}
 }
 
 func approve(seconds float64) step {

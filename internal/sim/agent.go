@@ -26,3 +26,15 @@ type Agent interface {
 	// Exit ends the process in good order.
 	Exit() error
 }
+
+// A Delegator is an Agent that has subagents.
+type Delegator interface {
+	// Delegate is a model call that hands a task to a subagent, which works until FinishTool.
+	Delegate(role, task string, used event.Tokens) error
+}
+
+// A QuotaTeller is an Agent that writes down how much of its plan is used.
+type QuotaTeller interface {
+	// TellQuota takes the short window and the long one.
+	TellQuota(short, long event.QuotaWindow) error
+}

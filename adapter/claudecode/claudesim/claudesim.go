@@ -36,6 +36,8 @@ type agent struct {
 	started             time.Time
 	lastLine            any    // the uuid of the latest line, or nil
 	openTool            string // the call that has no result yet
+	delegate            string // the subagent that the open call has started
+	subagent            string // its own id, if it is a subagent
 }
 
 // Start starts an idle Claude Code in project. Like the real one, it has no
@@ -69,9 +71,26 @@ func (a *agent) AskPermission(command string, used event.Tokens) error {
 	return errors.Join(a.CallTool(command, used), a.setStatus("waiting"))
 }
 
+// Delegate implements [sim.Delegator].
+func (a *agent) Delegate(role, task string, used event.Tokens) error {
+	a.openTool, a.delegate = "toolu_"+rand.Text(), newUUID()[:8]
+	input := object{"subagent_type": role, "description": task, "prompt": task}
+	name := filepath.Join(filepath.Dir(a.transcript), a.session, "subagents", "agent-"+a.delegate)
+	helper := &agent{project: a.project, session: a.session, transcript: name + ".jsonl", subagent: a.delegate}
+	return errors.Join(
+		a.assistant(object{"type": "tool_use", "id": a.openTool, "name": "Agent", "input": input}, "tool_use", used),
+		write(name+".meta.json", os.O_TRUNC, object{"agentType": role, "description": task, "toolUseId": a.openTool}),
+		helper.user(task, object{}),
+		helper.CallTool("git ls-files", used),
+	)
+}
+
 func (a *agent) Approve() error { return a.setStatus("busy") }
 
 func (a *agent) FinishTool(output string, exitCode int) error {
+	if a.delegate != "" {
+		return a.result(output, false, object{"toolUseResult": object{"agentId": a.delegate, "status": "completed"}})
+	}
 	if exitCode == 0 {
 		return a.result(output, false, object{"toolUseResult": object{"stdout": output}})
 	}
@@ -108,7 +127,7 @@ func (a *agent) result(output string, failed bool, line object) error {
 		return errors.New("finish tool: none is running")
 	}
 	block := object{"type": "tool_result", "tool_use_id": a.openTool, "content": output, "is_error": failed}
-	a.openTool = ""
+	a.openTool, a.delegate = "", ""
 	return a.user([]object{block}, line)
 }
 
@@ -138,10 +157,13 @@ func (a *agent) assistant(block object, stopReason string, used event.Tokens) er
 func (a *agent) appendLine(kind string, line object) error {
 	id := newUUID()
 	maps.Copy(line, object{
-		"type": kind, "uuid": id, "parentUuid": a.lastLine, "isSidechain": false,
+		"type": kind, "uuid": id, "parentUuid": a.lastLine, "isSidechain": a.subagent != "",
 		"timestamp": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
 		"cwd":       a.project, "sessionId": a.session, "version": version, "gitBranch": "main",
 	})
+	if a.subagent != "" {
+		line["agentId"] = a.subagent
+	}
 	a.lastLine = id
 	return write(a.transcript, os.O_APPEND, line)
 }

@@ -141,6 +141,15 @@ func (a *agent) Interrupt() error {
 	return a.write(append(lines, line{"event_msg", object{"type": "turn_aborted", "turn_id": a.turn, "reason": "interrupted"}})...)
 }
 
+// TellQuota implements [sim.QuotaTeller].
+func (a *agent) TellQuota(short, long event.QuotaWindow) error {
+	window := func(w event.QuotaWindow) object {
+		return object{"used_percent": w.UsedPercent, "window_minutes": w.Minutes, "resets_at": w.ResetsAt / 1000}
+	}
+	limits := object{"primary": window(short), "secondary": window(long), "plan_type": "plus"}
+	return a.write(line{"event_msg", object{"type": "token_count", "rate_limits": limits}})
+}
+
 func (a *agent) Exit() error {
 	a.endCommand()
 	a.machine.Kill(a.pid)
