@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { eventfulLog, longLog } from "./auditLog";
 import { type Amp, expect, expectAccessible, open, test } from "./harness";
+import { manyTurns, transcript } from "./transcript";
 
 /** Imports a log, and opens one of its session's tabs. */
 async function openLog(page: Page, amp: Amp, content: string, address: string): Promise<void> {
@@ -17,11 +18,35 @@ test("tokens are split by prompt, and a cost with no price is unknown", async ({
   const rows = page.getByRole("region", { name: "Tokens by prompt" }).getByRole("row");
   await expect(rows.nth(1)).toContainText(/rounded twice50K\$0\.17/);
   await expect(rows.nth(2)).toContainText("5Kunknown");
-  await expect(page.getByText("Costs below leave out 1 call for which the log has no cost.")).toBeVisible();
+  await expect(page.getByText("Costs below leave out 1 call with no price.")).toBeVisible();
   await expectAccessible(page);
 
   await rows.getByRole("link", { name: "3 calls" }).click();
   await expect(eventRows(page)).toHaveText([/12,000 tokens/, /30,000 tokens/, /8,000 tokens/]);
+});
+
+test("a call that states no cost is priced as the session's header prices it", async ({ page, daemon }) => {
+  const log = eventfulLog("checkout").replaceAll(/,"estimated_cost_usd":[\d.]+/g, "");
+  await openLog(page, daemon, log, "checkout/tokens");
+  await expect(page.getByRole("row", { name: /rounded twice/ })).toContainText("50K$0.17");
+  await expect(page.getByText("Costs below leave out 1 call with no price.")).toBeVisible();
+  expect(JSON.stringify(await daemon.api("/api/sessions/checkout/export"))).not.toContain("estimated_cost_usd");
+});
+
+test("an event leads to its place in the conversation, and a model call to the waterfall", async ({ page, daemon }) => {
+  await daemon.api("/api/ingest", { raw: transcript("watched", manyTurns(3)) });
+  await openLog(page, daemon, eventfulLog("checkout"), "");
+  for (const [address, tab, step] of [
+    ["watched/events?q=vet+./part2", "conversation", "go vet ./part2"],
+    ["watched/events?kind=Model+call", "waterfall", "claude-sonnet-4-5"],
+    ["checkout/events?q=Read+src/cart.ts", "conversation", "src/cart.ts"],
+    ["checkout/events?kind=Network+egress", "conversation", /./],
+  ] as const) {
+    await page.goto(`${daemon.url}/#/sessions/${address}`);
+    await eventRows(page).first().getByRole("link").click();
+    await page.getByRole("link", { name: `Show in the ${tab}` }).click();
+    await expect(page.locator("[aria-current=location]")).toContainText(step);
+  }
 });
 
 test("subagents hang from their parents, and the chosen one outlasts a reload", async ({ page, daemon }) => {
@@ -40,6 +65,7 @@ test("subagents hang from their parents, and the chosen one outlasts a reload", 
   await page.reload();
   await expect(page.getByRole("heading", { name: "tester" })).toBeVisible();
   await expect(page.getByText("A check failed", { exact: true })).toBeVisible();
+  await expect(page.getByText(/^About \d+,\d{3} tokens went/).first()).toBeVisible();
   await expectAccessible(page);
 });
 

@@ -108,8 +108,22 @@ test("an open session grows, and Back returns to the list's filters", async ({ p
   await expect(page.getByLabel("Project")).toHaveValue("/srv/fixture");
 });
 
+test("the list gains a new session by itself", async ({ page, daemon }) => {
+  await page.clock.install();
+  await open(page, daemon, "#/sessions");
+  await expect(page.getByText("No sessions yet")).toBeVisible();
+  await daemon.api("/api/ingest", { raw: transcript("new", manyTurns(8)) });
+  await page.clock.fastForward(5000);
+  await page.getByRole("link", { name: "Mend part 0" }).click();
+  await expect(page.locator(".session-figures")).toContainText("24 (3 failed)");
+});
+
 test("logs are imported, compared and exported", async ({ page, daemon }) => {
-  const file = (name: string, text: string) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
+  const file = (name: string, text: string, encoding?: "utf16le") => ({
+    name,
+    mimeType: "text/plain",
+    buffer: Buffer.from(text, encoding),
+  });
   await open(page, daemon, "#/sessions");
   await expect(page.getByText("No sessions yet")).toBeVisible();
   await page.getByRole("link", { name: "Import a log" }).click();
@@ -117,7 +131,7 @@ test("logs are imported, compared and exported", async ({ page, daemon }) => {
     .getByLabel("Files")
     .setInputFiles([
       file("one.jsonl", `\ufeff${transcript("one", manyTurns(1)).replaceAll("\n", "\r\n")}`),
-      file("three.jsonl", transcript("three", manyTurns(3))),
+      file("three.jsonl", `\ufeff${transcript("three", manyTurns(3))}`, "utf16le"),
       file("empty.jsonl", ""),
     ]);
   await page.getByRole("button", { name: "Import" }).click();

@@ -5,6 +5,8 @@ export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
+    /** Names the cause, for the few refusals that a client acts on. */
+    readonly code?: string,
   ) {
     super(message);
   }
@@ -32,7 +34,7 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   const cause = [body.error, body.detail, body.message].find((text) => typeof text === "string");
-  throw new ApiError(response.status, cause ?? `amp answered ${response.status} ${response.statusText}.`);
+  throw new ApiError(response.status, cause ?? `amp answered ${response.status} ${response.statusText}.`, body.code);
 }
 
 export async function get<T>(path: string, signal?: AbortSignal): Promise<T> {

@@ -1,3 +1,3 @@
 export * from "./client";
-export { type Resource, useLoader, useResource } from "./resource";
+export { type Resource, useFresh, useLoader, useRefresh, useResource } from "./resource";
 export type * from "./types";

@@ -43,3 +43,24 @@ export function useLoader<T>(key: string | null, load: (signal: AbortSignal) => 
     reload: () => setReloads((count) => count + 1),
   };
 }
+
+/** Loads a resource again at an interval while the page is in view, and when it comes back into view. */
+export function useRefresh({ loading, reload }: Resource<unknown>, everyMs: number, paused = false): void {
+  useEffect(() => {
+    if (loading || paused) return;
+    const refresh = () => document.hidden || reload();
+    const timer = setInterval(refresh, everyMs);
+    document.addEventListener("visibilitychange", refresh);
+    return () => {
+      clearInterval(timer);
+      document.removeEventListener("visibilitychange", refresh);
+    };
+  }, [loading, paused]);
+}
+
+/** A resource that is never more than half a minute old. */
+export function useFresh<T>(path: string | null): Resource<T> {
+  const resource = useResource<T>(path);
+  useRefresh(resource, 30_000);
+  return resource;
+}

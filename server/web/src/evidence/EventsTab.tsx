@@ -155,6 +155,8 @@ function Row({ event, basis, open }: Entry & { open: boolean }) {
 
 function Detail({ event }: { event: AuditEvent }) {
   const payload = JSON.stringify(event.payload, null, 2);
+  const { path } = useRoute();
+  const tab = event.kind === "token_usage_checkpoint" ? "waterfall" : "conversation";
   const scope = Object.entries(event.scope ?? {}).map(([name, value]) => [
     visible(sentence(name)),
     <Text key={name}>{value}</Text>,
@@ -174,6 +176,9 @@ function Detail({ event }: { event: AuditEvent }) {
           <Text>{payload.slice(0, maxPayload)}</Text>
         </pre>
         <div class="row">
+          <a class="button" href={href([...path.slice(0, 2), tab], { event: event.id })}>
+            Show in the {tab}
+          </a>
           <CopyButton label="Copy as JSON" text={JSON.stringify(event, null, 2)} />
           {payload.length > maxPayload && (
             <span class="muted small">The payload is cut here. A copy has all of it.</span>

@@ -39,8 +39,7 @@ function Breakdown({ session, totals, intent_breakdown: intents }: TokenBreakdow
     );
   }
   const gaps = [
-    totals.unpriced_calls &&
-      `Costs below leave out ${plural(totals.unpriced_calls, "call")} for which the log has no cost.`,
+    totals.unpriced_calls && `Costs below leave out ${plural(totals.unpriced_calls, "call")} with no price.`,
     totals.unmeasured_calls && `${plural(totals.unmeasured_calls, "call")} gave no usage.`,
   ].filter(Boolean);
   return (

@@ -1,6 +1,6 @@
-import { type Params, type UsagePage, url, useResource } from "../api";
+import { type Params, type UsagePage, url, useFresh } from "../api";
 import { href, hrefWith, setQuery, useRoute } from "../app/router";
-import { baseName, Card, Empty, Icon, Page, Select, visible } from "../ui";
+import { baseName, Card, Empty, Icon, Page, Select, visible, zone } from "../ui";
 import { Hits } from "./Hits";
 import { QueryField } from "./parts";
 import { SessionList } from "./SessionList";
@@ -37,7 +37,7 @@ export function Browse() {
   const q = param("q").trim();
   const filter: Params = Object.fromEntries(FILTERS.map((name) => [name, param(name)]));
   const filtered = FILTERS.some(param);
-  if (param("since") || param("until")) filter.tz = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (param("since") || param("until")) filter.tz = zone;
   const clear = filtered && <a href={href(["sessions"], { q, pick: param("pick") })}>Clear the filters</a>;
 
   const importLink = (
@@ -90,7 +90,7 @@ export function Browse() {
 /** A filter whose choices are the values that history has usage for. */
 function Facet({ label, name }: { label: string; name: string }) {
   const value = useRoute().query.get(name) ?? "";
-  const rows = useResource<UsagePage>(url("/api/history/usage", { by: name })).data?.rows ?? [];
+  const rows = useFresh<UsagePage>(url("/api/history/usage", { by: name })).data?.rows ?? [];
   const keys = [...new Set([value, ...rows.map((row) => row.key)])].filter(Boolean);
   const namesakes = (key: string) => keys.some((other) => other !== key && baseName(other) === baseName(key));
   const options = keys

@@ -15,7 +15,7 @@ export const picksOf = (query: URLSearchParams) => (query.get("pick") ?? "").spl
 
 export function SessionList({ path, empty }: { path: string; empty: ComponentChildren }) {
   const picks = picksOf(useRoute().query);
-  const resource = usePages<Session>(path, "sessions");
+  const resource = usePages<Session>(path, "sessions", { follow: true });
   const toggle = (uuid: string) => {
     const next = picks.includes(uuid) ? picks.filter((pick) => pick !== uuid) : [...picks.slice(0, 1), uuid];
     setQuery({ pick: next.join() }, { replace: true });

@@ -1,5 +1,5 @@
-import { useEffect, useRef, useState } from "preact/hooks";
-import { ApiError, request, type Session, saveFile, url, useResource } from "../api";
+import { useRef, useState } from "preact/hooks";
+import { ApiError, request, type Session, saveFile, url, useRefresh, useResource } from "../api";
 import { href } from "../app/router";
 import { evidenceTabs } from "../evidence";
 import {
@@ -17,11 +17,9 @@ import {
   Time,
   Tokens,
 } from "../ui";
-import { sessionPath } from "./load";
+import { REFRESH_MS, sessionPath } from "./load";
 import { Byline, Count, Duration, lengthOf, Standing, titleOf, tokensOf } from "./parts";
 import { Records } from "./Records";
-
-const REFRESH_MS = 5000;
 
 const recordTabs = [
   { id: "conversation", label: "Conversation" },
@@ -94,17 +92,14 @@ export function SessionPage({ id, tab }: { id: string; tab: string }) {
 
 /** Follows a session's totals while the page is in view, and keeps the last that came through an outage. */
 function useSession(id: string) {
-  const { data, error, loading, reload } = useResource<Session>(sessionPath(id));
+  const resource = useResource<Session>(sessionPath(id));
+  const { data, error, loading, reload } = resource;
   const last = useRef<{ session?: Session; error?: Error }>({});
   if (!loading) {
     const outage = error instanceof ApiError && (error.status === 0 || error.status >= 500);
     last.current = { session: outage ? last.current.session : data, error };
   }
-  useEffect(() => {
-    if (loading || !last.current.session) return;
-    const timer = setInterval(() => document.hidden || reload(), REFRESH_MS);
-    return () => clearInterval(timer);
-  }, [loading]);
+  useRefresh(resource, REFRESH_MS, !last.current.session);
   return { ...last.current, reload };
 }
 
@@ -151,7 +146,7 @@ function Figures({ session }: { session: Session }) {
         <div key={name}>
           <dt>{name}</dt>
           <dd>
-            <strong>{value}</strong> {hint ? <span class="muted small">{hint}</span> : null}
+            <strong>{value}</strong> {hint ? <span class="muted small">({hint})</span> : null}
           </dd>
         </div>
       ))}

@@ -1,10 +1,13 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { get, type Resource, type Session, url, useLoader, useResource } from "../api";
+import { get, type Resource, type Session, url, useLoader, useRefresh, useResource } from "../api";
+import { connection } from "../live/feed";
 import { arrange, type Step } from "./steps";
 import type { SessionRecord } from "./types";
 
 /** A session's page reads no more records than this. An export has them all. */
 export const MAX_RECORDS = 100_000;
+
+export const REFRESH_MS = 5000;
 
 export const sessionPath = (id: string) => `/api/history/sessions/${encodeURIComponent(id)}`;
 
@@ -16,13 +19,18 @@ export interface Pages<T> {
   error?: Error;
 }
 
-/** Reads a list a page at a time. The path has a query, and `field` names the list in a reply. */
-export function usePages<T>(path: string, field: string): Resource<Pages<T>> {
+/**
+ * Reads a list a page at a time. The path has a query, and `field` names the list in a reply.
+ * A list that is followed keeps up to date until a second page is read: a new first page would drop the reader's place.
+ */
+export function usePages<T>(path: string, field: string, { follow = false } = {}): Resource<Pages<T>> {
   type Page = Record<string, T[]> & { next?: string };
   const first = useResource<Page>(path);
   const [longer, setLonger] = useState<{ after: Page; items: T[]; next?: string; error?: Error }>();
   const pending = useRef<Page>();
   const after = first.data;
+  const connected = connection.use() === "live";
+  useRefresh(first, REFRESH_MS, !follow || !connected || !after || longer?.after === after);
   if (!after) return { ...first, data: undefined };
 
   const list =

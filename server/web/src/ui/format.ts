@@ -4,6 +4,8 @@ const dollars = new Intl.NumberFormat("en-US", { style: "currency", currency: "U
 const dateTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 
+export const zone = dateTime.resolvedOptions().timeZone;
+
 export const formatCount = (count: number) => whole.format(count);
 export const formatTokens = (count: number) => compact.format(count);
 export const formatDateTime = (at: number | string) => dateTime.format(new Date(at));

@@ -1,11 +1,23 @@
-import { type Session, type UsageRow, url } from "../api";
+import { type Session, type UsageRow, url, useFresh } from "../api";
 import { href, hrefWith } from "../app/router";
-import { baseName, Card, Cost, formatCount, formatPercent, Loaded, Table, Text, Time, Tokens, Unknown } from "../ui";
+import {
+  baseName,
+  Card,
+  Cost,
+  formatCount,
+  formatPercent,
+  Loaded,
+  Table,
+  Text,
+  Time,
+  Tokens,
+  Unknown,
+  zone,
+} from "../ui";
 import { Swatch } from "../ui/chart";
-import { zone } from "./calendar";
 import type { Choices } from "./choices";
 import { amount, type Measure, type Share, unknownKey } from "./report";
-import { Gauge, ShortTable, useFresh } from "./shared";
+import { Gauge, ShortTable } from "./shared";
 
 const isUnknown = (row: UsageRow, measure: Measure) =>
   measure === "cost" ? row.costUsd === null : row.requests > 0 && row.unmeasuredRequests === row.requests;

@@ -1,9 +1,9 @@
-import { url } from "../api";
+import { url, useFresh } from "../api";
 import { setQuery, useRoute } from "../app/router";
 import { Card, Cost, Empty, formatCost, formatCount, Loaded, Page, Segmented, Stat, Stats, Unknown } from "../ui";
 import { periods } from "./choices";
 import { Retention } from "./Retention";
-import { chosen, useFresh } from "./shared";
+import { chosen } from "./shared";
 import { formatRate, ToolScores, ToolUse } from "./Tools";
 
 interface Overview {

@@ -1,8 +1,7 @@
-import { url } from "../api";
-import { Card, formatCount, Loaded, plural } from "../ui";
+import { url, useFresh } from "../api";
+import { Card, formatCount, Loaded, plural, zone } from "../ui";
 import { BarChart } from "../ui/chart";
-import { addDays, daily, startsOf, today, zone } from "./calendar";
-import { useFresh } from "./shared";
+import { addDays, daily, startsOf, today } from "./calendar";
 import { formatRate } from "./Tools";
 
 interface Day {

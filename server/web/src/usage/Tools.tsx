@@ -1,7 +1,7 @@
-import { url, useResource } from "../api";
+import { url, useFresh, useResource } from "../api";
 import { setQuery, useRoute } from "../app/router";
 import { Badge, Card, Empty, formatCount, formatDuration, Guessed, Loaded, Segmented, Text, Unknown } from "../ui";
-import { chosen, Gauge, ShortTable, useFresh } from "./shared";
+import { chosen, Gauge, ShortTable } from "./shared";
 
 interface Tool {
   toolName: string;

@@ -1,4 +1,4 @@
-import { url } from "../api";
+import { url, useFresh } from "../api";
 import { setQuery, useRoute } from "../app/router";
 import {
   Button,
@@ -20,13 +20,13 @@ import {
   Stats,
   Text,
   Unknown,
+  zone,
 } from "../ui";
 import { BarChart } from "../ui/chart";
 import { Breakdown, CostliestSessions, Measured, TokenKinds } from "./Breakdown";
-import { countDays, formatDay, isDay, today, zone } from "./calendar";
+import { countDays, formatDay, isDay, today } from "./calendar";
 import { type Choices, choicesOf, measures, periods, splits } from "./choices";
 import { amount, isPartial, type Report, sharesOf, sum, type Timeline, timelineOf, unknownKey } from "./report";
-import { useFresh } from "./shared";
 
 export function UsageView() {
   const choices = choicesOf(useRoute().query);

@@ -3,8 +3,6 @@
 const dayMs = 86_400_000;
 const maxBars = 100;
 
-export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-
 const dayAt = (ms: number) => new Date(ms).toISOString().slice(0, 10);
 export const isDay = (text: string) => /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(Date.parse(text));
 export const addDays = (day: string, count: number) => dayAt(Date.parse(day) + count * dayMs);

@@ -1,27 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { type Resource, useResource } from "../api";
+import { useState } from "preact/hooks";
 import { Button, type Column, formatCount, Meter, Table, type Tone } from "../ui";
 
-const refreshMs = 30_000;
 const firstRows = 12;
-
-/** A resource that keeps up to date while the page is in view. */
-export function useFresh<T>(path: string | null): Resource<T> {
-  const resource = useResource<T>(path);
-  const { loading, reload } = resource;
-  useEffect(() => {
-    if (loading) return;
-    const refresh = () => document.hidden || reload();
-    const timer = setInterval(refresh, refreshMs);
-    document.addEventListener("visibilitychange", refresh);
-    return () => {
-      clearInterval(timer);
-      document.removeEventListener("visibilitychange", refresh);
-    };
-  }, [loading]);
-  return resource;
-}
 
 /** The option that an address names, or else the default. */
 export function chosen<Option extends { value: string }>(
