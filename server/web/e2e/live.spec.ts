@@ -126,6 +126,25 @@ test("a loop shows its evidence beside the hint box, until the agent moves on", 
   await expect(rows(page, "Working")).toHaveText([/shop/]);
 });
 
+test.describe("where a loop halts its agent", () => {
+  const settings = { guard: { onLoop: "halt" } };
+  test.use({ settings });
+
+  test("the evidence outlasts a restart", async ({ page, daemon }) => {
+    const shop = agent(daemon, "shop");
+    await shop.prompt("Build it");
+    for (let i = 0; i < 3; i++) await shop.run("make", `make-${i}`, "No rule to make target");
+    await open(page, daemon);
+    await expect(rows(page, "Needs you")).toHaveText([/Halted/]);
+    await daemon.stop();
+    await daemon.start(settings);
+    await shop.hook("Notification");
+    await page.reload();
+    await rows(page, "Needs you").click();
+    await expect(page.getByRole("region", { name: "Evidence of the loop" })).toContainText("No rule to make target");
+  });
+});
+
 test("the page recovers from a restart", async ({ page, daemon }) => {
   await agent(daemon, "before").prompt("Mend the cart");
   await open(page, daemon);

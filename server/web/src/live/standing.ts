@@ -59,7 +59,7 @@ function standingOf(instance: Instance, notes: Note[]): Standing {
     agent: instance.displayName.replace(` (${name})`, ""),
     why: looping?.data.summary ?? why(instance, notes),
     since: instance.halt?.since ?? looping?.timestamp ?? instance.stateChangedAt,
-    loop: loop?.data,
+    loop: instance.halt?.loop ?? loop?.data,
     notes,
   };
 }

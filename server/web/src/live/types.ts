@@ -40,7 +40,7 @@ export interface Instance {
   guessed?: boolean;
   stateChangedAt: number;
   haltable: boolean;
-  halt?: { cause: "user" | "loop" | "budget"; summary?: string; since: number };
+  halt?: { cause: "user" | "loop" | "budget"; summary?: string; since: number; loop?: Loop };
   title?: string;
   branch?: string;
   model?: string;
