@@ -45,7 +45,7 @@ const (
 	readerSettings = "_pragma=query_only(1)&_pragma=cache_size(-1000)"
 )
 
-//go:embed migrations/*.sql
+//go:embed migrations/*/*.sql
 var migrations embed.FS
 
 // Options configure [Open].
@@ -130,7 +130,7 @@ func connect(path, settings string, connections int) (*sql.DB, error) {
 
 // migrate writes nothing until it knows that the schema is an older one.
 func (s *Store) migrate(ctx context.Context) error {
-	folder, err := fs.Sub(migrations, "migrations")
+	folder, err := fs.Sub(migrations, "migrations/sqlite")
 	if err != nil {
 		return err
 	}
