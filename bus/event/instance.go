@@ -78,6 +78,12 @@ type Instance struct {
 	WatchPath   string    `json:"watchPath,omitempty"`
 	// Tenant is empty for the owner of this machine.
 	Tenant string `json:"tenant,omitempty"`
+	// Host names the machine that forwarded the instance to this hub, and is
+	// empty for one of this machine. Stale is true while that machine is
+	// silent: the rest is then as it stood at StaleSince.
+	Host       string `json:"host,omitempty"`
+	Stale      bool   `json:"stale,omitempty"`
+	StaleSince Millis `json:"staleSince,omitempty"`
 
 	State          State  `json:"state"`
 	Reason         Reason `json:"reason,omitempty"`
