@@ -32,6 +32,9 @@ const (
 	// AccessPage is what a browser needs before it has the token, and tells nothing of
 	// the user's. It is open to this machine, even on a server that listens beyond it.
 	AccessPage
+	// AccessForward takes another machine's records. It always needs the token,
+	// or a tenant's key that may forward.
+	AccessForward
 )
 
 const (
