@@ -52,6 +52,8 @@ var migrations embed.FS
 type Options struct {
 	// Path is the database file, which is made if it is missing.
 	Path string
+	// URL, if set, is a PostgreSQL database to use in place of the file.
+	URL string
 	// Prices may be nil, and then no call has a cost.
 	Prices *price.Book
 	Log    *zap.Logger
@@ -62,6 +64,7 @@ type Store struct {
 	// writer has one connection, so its transactions take turns.
 	writer, reader *sql.DB
 	compiled       statements
+	changed        broadcast
 	prices         *price.Book
 	log            *zap.Logger
 }

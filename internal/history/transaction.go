@@ -39,6 +39,7 @@ type transaction struct {
 func (s *Store) update(ctx context.Context, work func(*transaction) error) error {
 	used := map[string]*sql.Stmt{}
 	defer s.compiled.keep(ctx, s.writer, used)
+	defer s.changed.wake()
 	return transact(ctx, s.writer, func(tx *sql.Tx) error {
 		t := &transaction{
 			ctx: context.WithoutCancel(ctx), tx: tx, prices: s.prices, compiled: &s.compiled, statements: used,
