@@ -118,6 +118,8 @@ type AdapterConfig struct {
 // HistoryConfig is the stored history.
 type HistoryConfig struct {
 	Enabled bool `koanf:"enabled"`
+	// URL is a PostgreSQL database, as postgres://…. With none, history is a file in the data folder.
+	URL string `koanf:"url"`
 	// Retention is how long records are kept. Zero keeps them for ever.
 	Retention time.Duration `koanf:"retention"`
 }

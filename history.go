@@ -65,6 +65,7 @@ func (m *Monitor) setUpKeeper() {
 	if m.cfg.History.Enabled && m.cfg.DataDir != "" {
 		m.keeper = keeper.New(keeper.Options{
 			Dir:       m.cfg.DataDir,
+			URL:       m.cfg.History.URL,
 			Adapters:  m.adapters,
 			Host:      m.host,
 			Prices:    m.prices,

@@ -36,6 +36,8 @@ import (
 type Options struct {
 	// Dir is the data folder.
 	Dir string
+	// URL, if set, is the PostgreSQL database that holds history.
+	URL string
 	// Adapters that are an [adapter.Archive] have their files imported.
 	Adapters []adapter.AgentAdapter
 	Host     adapter.Host
