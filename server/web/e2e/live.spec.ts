@@ -165,7 +165,7 @@ test("with no token the page shows Live, and takes a pasted one for the rest", a
   await expect(page.getByText("To halt, steer and see history")).toBeVisible();
   await rows(page, "Working").click();
   for (const [pasted, outcome] of [
-    ["wrong", "That is not this amp's token."],
+    ["wrong", "That is not this amp's token, or a key of one of its projects."],
     [` ${daemon.token} `, "Hint for the model"],
   ] as const) {
     await page.getByLabel("Token").fill(pasted);

@@ -50,11 +50,10 @@ class Feed {
 
   async open(): Promise<void> {
     const { signal } = this.abort;
-    // A WebSocket takes the token only in its address, so it is left out unless it is needed.
-    const locked = (await fetch("/health", { signal })).status === 401;
     label.set((await this.get<{ label?: string }>("/health")).label ?? "");
-    const address = url("/ws", { dialect: "amp", token: locked ? token.get() : "" });
-    const socket = new WebSocket(location.origin.replace("http", "ws") + address);
+    // A browser can set no header but this one, and a fronting proxy would log a key in the address.
+    const protocols = token.get() ? ["amp", `amp.key.${base64Url(token.get())}`] : [];
+    const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws?dialect=amp`, protocols);
     const timer = setInterval(() => this.read().catch(this.fail), 1000);
     socket.onmessage = (frame) => this.handle(JSON.parse(frame.data));
     socket.onclose = () => this.fail();
@@ -123,6 +122,10 @@ class Feed {
   private get<T>(path: string): Promise<T> {
     return get<T>(path, AbortSignal.any([this.abort.signal, AbortSignal.timeout(patienceMs)]));
   }
+}
+
+function base64Url(text: string): string {
+  return btoa(text).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
 
 function drain(set: Set<string>): string[] {
