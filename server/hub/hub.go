@@ -1,0 +1,60 @@
+// Package hub takes what other machines forward: their records and their instances.
+//
+// A 2xx comes once the database has the request.
+package hub
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/agent-monitor-proxy/amp/internal/forward"
+)
+
+// readJSON decodes a request's body. If it cannot, it answers and returns false.
+func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
+	var (
+		data []byte
+		err  error
+	)
+	body := r.Body
+	switch r.Header.Get("Content-Encoding") {
+	case "":
+	case "gzip":
+		body, err = gzip.NewReader(body)
+	default:
+		writeError(w, http.StatusUnsupportedMediaType, "The Content-Encoding must be gzip, or none")
+		return false
+	}
+	if err == nil {
+		data, err = io.ReadAll(http.MaxBytesReader(nil, body, forward.MaxBody))
+	}
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is over the limit of %d bytes", forward.MaxBody))
+	} else if err != nil {
+		writeError(w, http.StatusBadRequest, fmt.Sprintf("Bad request: %.200s", err))
+	}
+	return err == nil
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // An error means that the sender has gone.
+}
+
+func writeError(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, map[string]string{"error": message})
+}
+
+// writeUnavailable has the sender try again.
+func writeUnavailable(w http.ResponseWriter) {
+	w.Header().Set("Retry-After", "1")
+	writeError(w, http.StatusServiceUnavailable, "The hub could not store it: `amp doctor` there says why")
+}
