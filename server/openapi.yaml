@@ -344,12 +344,13 @@ paths:
       summary: Tokens and estimated cost, grouped
       security: [{bearer: []}]
       parameters:
-        - {name: by, in: query, schema: {type: string, enum: [day, week, month, model, agent, project, branch, session], default: day}}
-        - {name: split, in: query, description: Divides each row into parts., schema: {type: string, enum: [none, model, agent, project], default: none}}
+        - {name: by, in: query, schema: {type: string, enum: [day, week, month, model, agent, project, branch, host, session], default: day}}
+        - {name: split, in: query, description: Divides each row into parts., schema: {type: string, enum: [none, model, agent, project, host], default: none}}
         - $ref: "#/components/parameters/historySince"
         - $ref: "#/components/parameters/historyUntil"
         - $ref: "#/components/parameters/tz"
         - $ref: "#/components/parameters/historyAgent"
+        - $ref: "#/components/parameters/historyHost"
         - $ref: "#/components/parameters/project"
         - $ref: "#/components/parameters/branch"
         - $ref: "#/components/parameters/model"
@@ -379,6 +380,7 @@ paths:
         - $ref: "#/components/parameters/historyUntil"
         - $ref: "#/components/parameters/tz"
         - $ref: "#/components/parameters/historyAgent"
+        - $ref: "#/components/parameters/historyHost"
         - $ref: "#/components/parameters/project"
         - $ref: "#/components/parameters/branch"
         - $ref: "#/components/parameters/model"
@@ -449,6 +451,7 @@ paths:
         - $ref: "#/components/parameters/historyUntil"
         - $ref: "#/components/parameters/tz"
         - $ref: "#/components/parameters/historyAgent"
+        - $ref: "#/components/parameters/historyHost"
         - $ref: "#/components/parameters/project"
         - $ref: "#/components/parameters/branch"
         - $ref: "#/components/parameters/model"
@@ -477,6 +480,7 @@ paths:
         - $ref: "#/components/parameters/historyUntil"
         - $ref: "#/components/parameters/tz"
         - $ref: "#/components/parameters/historyAgent"
+        - $ref: "#/components/parameters/historyHost"
         - $ref: "#/components/parameters/project"
         - $ref: "#/components/parameters/branch"
         - $ref: "#/components/parameters/model"
@@ -641,7 +645,7 @@ components:
       name: id
       in: path
       required: true
-      description: A session id, or an unambiguous prefix of one.
+      description: A session id, or an unambiguous prefix of one. On a hub, @HOST may follow.
       schema: {type: string}
     historySince:
       name: since
@@ -667,6 +671,11 @@ components:
       name: project
       in: query
       description: A project's folder, or the last elements of its path.
+      schema: {type: string}
+    historyHost:
+      name: host
+      in: query
+      description: A machine that forwards to this hub, or local for what was not forwarded.
       schema: {type: string}
     branch:
       name: branch
@@ -1363,6 +1372,7 @@ components:
         sessionUuid: {type: string, description: Names the session even where another has its id.}
         subagent: {type: string}
         agent: {type: string}
+        host: {type: string}
         project: {type: string}
         time: {$ref: "#/components/schemas/Millis"}
         kind: {type: string}

@@ -12,7 +12,9 @@ type Filter struct {
 	Since, Until time.Time
 	// Tenant is empty for the owner, who sees all.
 	Tenant string
-	Agent  string
+	// Host is a [HostName].
+	Host  string
+	Agent string
 	// Project is a project's folder, or the last elements of its path.
 	Project string
 	Branch  string
@@ -55,12 +57,13 @@ func (c *clause) sql() string {
 	return strings.Join(c.conditions, " AND ")
 }
 
-// onSessions returns the conditions that tenant, agent, project and session put on sessions s.
+// onSessions returns the conditions that tenant, host, agent, project and session put on sessions s.
 func (f Filter) onSessions() clause {
 	var c clause
 	if f.Tenant != "" {
 		c.and("s.tenant = ?", f.Tenant)
 	}
+	c.onHost(f.Host)
 	if f.Agent != "" {
 		c.and("s.agent = ?", f.Agent)
 	}

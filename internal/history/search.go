@@ -35,6 +35,7 @@ type Hit struct {
 	SessionUUID string       `json:"sessionUuid"`
 	Subagent    string       `json:"subagent,omitempty"`
 	Agent       string       `json:"agent"`
+	Host        string       `json:"host,omitempty"`
 	Project     string       `json:"project"`
 	Time        event.Millis `json:"time"`
 	Kind        event.Kind   `json:"kind"`
@@ -64,7 +65,7 @@ func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 	}
 	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
 		// Bodies are read apart, so that only ids are sorted.
-		read, err := tx.PrepareContext(ctx, "SELECT r.kind, s.name, s.uuid, s.agent, s.project, r.body FROM "+recordTables+" WHERE r.id = ?")
+		read, err := tx.PrepareContext(ctx, "SELECT r.kind, s.name, s.uuid, s.agent, s.host, s.project, r.body FROM "+recordTables+" WHERE r.id = ?")
 		if err != nil {
 			return err
 		}
@@ -115,7 +116,7 @@ func (q SearchQuery) candidates(terms []term) (clause, error) {
 
 func readHit(ctx context.Context, read *sql.Stmt, p place, terms []term) (hit Hit, found bool, err error) {
 	var body []byte
-	if err := read.QueryRowContext(ctx, p.id).Scan(&hit.Kind, &hit.Session, &hit.SessionUUID, &hit.Agent, &hit.Project, &body); err != nil {
+	if err := read.QueryRowContext(ctx, p.id).Scan(&hit.Kind, &hit.Session, &hit.SessionUUID, &hit.Agent, &hit.Host, &hit.Project, &body); err != nil {
 		return hit, false, err
 	}
 	if hit.Snippet, hit.Matches, found = excerpt(searchedText(hit.Kind, body), terms); found {

@@ -137,13 +137,13 @@ func (s *Store) Sessions(ctx context.Context, q SessionQuery) (page SessionPage,
 	return page, failed("list sessions", err)
 }
 
-// FindSession returns the session with an id or UUID, or the only one whose id
-// begins so. It looks among a tenant's, or among all if that is empty.
-func (s *Store) FindSession(ctx context.Context, tenant, idOrPrefix string) (Session, error) {
+// matchSession finds a session by its UUID, its id or the start of that. An empty tenant or host is any.
+func (s *Store) matchSession(ctx context.Context, tenant, host, idOrPrefix string) (Session, error) {
 	var whole, prefix, byUUID clause
 	for _, where := range []*clause{&whole, &prefix, &byUUID} {
 		// Written so, the tenant's index does not tempt the planner into reading all its sessions.
 		where.and("? IN ('', s.tenant)", tenant)
+		where.and("? IN ('', "+hostNameSQL+")", host)
 	}
 	// A UUID comes first, since a tenant may name a trace after another's.
 	byUUID.and("s.id IN (SELECT id FROM sessions WHERE uuid = ?)", idOrPrefix)
@@ -155,8 +155,8 @@ func (s *Store) FindSession(ctx context.Context, tenant, idOrPrefix string) (Ses
 	whole.and("s.id IN (SELECT id FROM sessions WHERE name = ?)", idOrPrefix)
 	prefix.and("s.id IN (SELECT id FROM sessions WHERE ? <> '' AND name >= ? AND name < ?)", idOrPrefix, idOrPrefix, idOrPrefix+string(utf8.MaxRune))
 	page, err := s.listSessions(ctx, whole, "s.ended_at", maxCandidates)
-	// Within one tenant the latest will do. Tenants choose their ids, so one must not hide another's.
-	if !slices.ContainsFunc(page.Sessions, func(s Session) bool { return s.Tenant != page.Sessions[0].Tenant }) {
+	// Within one tenant and host the latest will do. Those choose their ids, so one must not hide another's.
+	if !slices.ContainsFunc(page.Sessions, func(s Session) bool { return s.Tenant != page.Sessions[0].Tenant || s.Host != page.Sessions[0].Host }) {
 		page.Sessions = page.Sessions[:min(1, len(page.Sessions))]
 	}
 	if err == nil && len(page.Sessions) == 0 {
@@ -166,16 +166,13 @@ func (s *Store) FindSession(ctx context.Context, tenant, idOrPrefix string) (Ses
 	case err != nil:
 		return Session{}, failed("find session", err)
 	case len(page.Sessions) == 0:
-		return Session{}, fmt.Errorf("%w: %q", ErrNotFound, idOrPrefix)
+		return Session{}, ErrNotFound
 	case len(page.Sessions) == 1:
 		return page.Sessions[0], nil
 	}
 	ambiguous := &AmbiguousError{Prefix: idOrPrefix}
 	for _, match := range page.Sessions {
-		if match.ID == idOrPrefix {
-			match.ID = match.UUID
-		}
-		ambiguous.Matches = append(ambiguous.Matches, match.ID)
+		ambiguous.Matches = append(ambiguous.Matches, match.nameAmong(page.Sessions, idOrPrefix))
 	}
 	return Session{}, ambiguous
 }

@@ -18,7 +18,7 @@ var ErrBadQuery = errors.New("bad query")
 // A UsageQuery asks for tokens and cost.
 type UsageQuery struct {
 	Filter
-	// By is day (the default), week, month, model, agent, project, branch or session.
+	// By is day (the default), week, month, model, agent, project, branch, host or session.
 	By string
 	// Split, if set, divides each row into parts. It takes the same values.
 	Split string
@@ -75,10 +75,12 @@ func groupingBy(by string) (grouping, error) {
 		return grouping{column: "s." + by}, nil
 	case "branch":
 		return grouping{column: rollupBranch}, nil
+	case "host":
+		return grouping{column: hostNameSQL}, nil
 	case "session":
-		return grouping{column: "s.name"}, nil
+		return grouping{column: hostAndIDSQL}, nil
 	}
-	return grouping{}, fmt.Errorf("%w: usage is by day, week, month, model, agent, project, branch or session, not %q", ErrBadQuery, by)
+	return grouping{}, fmt.Errorf("%w: usage is by day, week, month, model, agent, project, branch, host or session, not %q", ErrBadQuery, by)
 }
 
 func (g grouping) key(value string, zone *time.Location) string {
@@ -147,6 +149,12 @@ func (s *Store) Usage(ctx context.Context, q UsageQuery) (UsageReport, error) {
 		if q.Split != "" {
 			report.Rows[i].Parts = split.rows(parts[row.Key])
 		}
+		if q.Split == "session" {
+			nameSessions(report.Rows[i].Parts)
+		}
+	}
+	if q.By == "session" {
+		nameSessions(report.Rows)
 	}
 	return report, nil
 }

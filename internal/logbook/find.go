@@ -3,6 +3,7 @@ package logbook
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 )
 
 // Find returns the session that key names: by its UUID, its id, its file's name,
-// a running instance's id, or the start of its id. The owner is tenant "", and
+// a running instance's id, the start of its id, or ID@HOST. The owner is tenant "", and
 // finds any. It fails with [history.ErrNotFound] or a [history.AmbiguousError].
 // Of two with one id it prefers the one that amp observed.
 func (b *Book) Find(ctx context.Context, tenant, key string) (history.Session, error) {
@@ -20,7 +21,7 @@ func (b *Book) Find(ctx context.Context, tenant, key string) (history.Session, e
 		return history.Session{}, err
 	}
 	for _, look := range []func(context.Context, string, string) ([]history.Session, error){
-		store.LogsNamed, finder{b, store}.byFile, finder{b, store}.byInstance, store.LogsBeginning,
+		store.LogsNamed, finder{b, store}.byFile, finder{b, store}.byInstance, store.LogsBeginning, finder{b, store}.byHost,
 	} {
 		found, err := look(ctx, tenant, key)
 		if err != nil {
@@ -33,10 +34,12 @@ func (b *Book) Find(ctx context.Context, tenant, key string) (history.Session, e
 	return history.Session{}, fmt.Errorf("%w: %q", history.ErrNotFound, key)
 }
 
-// choose takes the first of one tenant's sessions with one id. Tenants choose their ids, so none may hide another's.
+// choose takes the first of the sessions with one id, tenant and host. Those choose their ids, so none may hide another's.
 func choose(found []history.Session, key string) (history.Session, error) {
 	first := found[0]
-	if !slices.ContainsFunc(found, func(s history.Session) bool { return s.ID != first.ID || s.Tenant != first.Tenant }) {
+	if !slices.ContainsFunc(found, func(s history.Session) bool {
+		return s.ID != first.ID || s.Tenant != first.Tenant || s.Host != first.Host
+	}) {
 		return first, nil
 	}
 	ids := map[string]int{}
@@ -73,6 +76,19 @@ func (f finder) byFile(ctx context.Context, tenant, file string) ([]history.Sess
 	return slices.DeleteFunc(found, func(s history.Session) bool { return FileName(s.ID) != stem }), err
 }
 
+func (f finder) byHost(ctx context.Context, tenant, hostedID string) ([]history.Session, error) {
+	if !strings.Contains(hostedID, "@") {
+		return nil, nil
+	}
+	found, err := f.store.FindSession(ctx, tenant, hostedID)
+	if errors.Is(err, history.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return f.store.LogsNamed(ctx, tenant, found.UUID)
+}
+
 func (f finder) byInstance(ctx context.Context, tenant, id string) ([]history.Session, error) {
 	if f.options.Instance == nil {
 		return nil, nil
@@ -82,5 +98,7 @@ func (f finder) byInstance(ctx context.Context, tenant, id string) ([]history.Se
 		return nil, nil
 	}
 	found, err := f.store.LogsNamed(ctx, tenant, instance.SessionID)
-	return slices.DeleteFunc(found, func(s history.Session) bool { return s.Agent != instance.Type || s.Tenant != instance.Tenant }), err
+	return slices.DeleteFunc(found, func(s history.Session) bool {
+		return s.Agent != instance.Type || s.Tenant != instance.Tenant || s.Host != instance.Host
+	}), err
 }

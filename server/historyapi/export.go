@@ -28,7 +28,7 @@ type (
 func (a api) export(w http.ResponseWriter, httpRequest *http.Request) {
 	r := newRequest(httpRequest)
 	filter := r.filter(r.now())
-	store, err := a.open(r, keeper.Records, &filter.Session)
+	store, err := a.open(r, keeper.Records, &filter)
 	if err != nil {
 		fail(w, err)
 		return

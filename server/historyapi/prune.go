@@ -37,7 +37,7 @@ func (a api) prune(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := a.open(r, keeper.Records, &query.Session)
+	store, err := a.open(r, keeper.Records, nil)
 	if err != nil {
 		return nil, err
 	}

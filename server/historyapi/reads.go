@@ -14,8 +14,8 @@ import (
 )
 
 // open ends the reading of r's parameters, and returns history once it is up to
-// date to depth. It replaces a prefix in session with the whole id.
-func (a api) open(r *request, depth keeper.Depth, session *string) (store *history.Store, err error) {
+// date to depth. It narrows a filter that names a session to that one.
+func (a api) open(r *request, depth keeper.Depth, filter *history.Filter) (store *history.Store, err error) {
 	wait := r.choice("wait", "true", "false") == "true"
 	if err := r.check(); err != nil {
 		return nil, err
@@ -25,11 +25,10 @@ func (a api) open(r *request, depth keeper.Depth, session *string) (store *histo
 	} else {
 		store, err = a.Keeper.Store(r.Context())
 	}
-	if err != nil || session == nil || *session == "" {
+	if err != nil || filter == nil {
 		return store, err
 	}
-	found, err := store.FindSession(r.Context(), server.CallerOf(r.Context()).Tenant, *session)
-	*session = found.ID
+	*filter, err = store.Narrow(r.Context(), *filter)
 	return store, err
 }
 
@@ -43,13 +42,13 @@ func (a api) usage(r *request) (any, error) {
 	now := r.now()
 	query := history.UsageQuery{
 		Filter: r.filter(now), Zone: now.Location(),
-		By: r.choice("by", "day", "week", "month", "model", "agent", "project", "branch", "session"),
+		By: r.choice("by", "day", "week", "month", "model", "agent", "project", "branch", "host", "session"),
 	}
-	if split := r.choice("split", "none", "model", "agent", "project"); split != "none" {
+	if split := r.choice("split", "none", "model", "agent", "project", "host"); split != "none" {
 		query.Split = split
 	}
 	limit, cursor := r.limit(1000, 10000), r.text("cursor")
-	store, err := a.open(r, keeper.Usage, &query.Session)
+	store, err := a.open(r, keeper.Usage, &query.Filter)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +82,7 @@ func (a api) sessions(r *request) (any, error) {
 		Filter: r.filter(r.now()), Sort: r.choice("sort", "recent", "cost", "tokens"),
 		Limit: r.limit(100, 1000), Cursor: r.text("cursor"),
 	}
-	store, err := a.open(r, keeper.Records, &query.Session)
+	store, err := a.open(r, keeper.Records, &query.Filter)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +128,7 @@ func (a api) search(r *request) (any, error) {
 	if strings.TrimSpace(query.Text) == "" {
 		r.refuse("q is missing: give the text to search for")
 	}
-	store, err := a.open(r, keeper.Search, &query.Session)
+	store, err := a.open(r, keeper.Search, &query.Filter)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/server"
 	"github.com/agent-monitor-proxy/amp/server/internal/period"
 )
 
@@ -107,7 +108,7 @@ func (r *request) filter(now time.Time) history.Filter {
 		r.refuse("since (%s) is not before until (%s)", r.query.Get("since"), r.query.Get("until"))
 	}
 	return history.Filter{
-		Since: since, Until: until,
+		Since: since, Until: until, Tenant: server.CallerOf(r.Context()).Tenant, Host: r.text("host"),
 		Agent: r.text("agent"), Project: r.text("project"), Branch: r.text("branch"), Model: r.text("model"), Session: r.text("session"),
 	}
 }

@@ -20,7 +20,8 @@ func ampTools() []tool {
 	return []tool{
 		newTool(groupAmp, "list_instances",
 			"List the agents that are running now, with state, folder, current tool call and spending, the latest active first. "+
-				"Use it to learn whether another agent works in your folder, is stuck or waits for its user.", listInstances),
+				"Use it to learn whether another agent works in your folder, is stuck or waits for its user. "+
+				"One with staleSince is on a host that has been silent since then.", listInstances),
 		newTool(groupAmp, "usage_report",
 			"Add up tokens and cost over all agents' history. Use it for what a day, project, model or session cost. "+
 				"If costKnown is false, costUsd leaves out the unpricedModels.", usageReport),
@@ -33,6 +34,7 @@ func ampTools() []tool {
 type instancesArgs struct {
 	ID    string      `json:"id,omitempty" jsonschema:"Only those whose instance or session id begins so"`
 	Agent string      `json:"agent,omitempty" jsonschema:"An agent type, such as claude-code, codex or trace"`
+	Host  string      `json:"host,omitempty" jsonschema:"On a hub, a machine's name"`
 	State event.State `json:"state,omitempty" schema:"'enum':['idle','thinking','executing','waiting','completed']"`
 	Limit int         `json:"limit,omitempty" schema:"'default':20,'minimum':1,'maximum':100"`
 }
@@ -41,6 +43,8 @@ type instancesArgs struct {
 type instance struct {
 	ID             string         `json:"id"`
 	Agent          string         `json:"agent"`
+	Host           string         `json:"host,omitempty"`
+	StaleSince     string         `json:"staleSince,omitempty"`
 	Session        string         `json:"session,omitempty"`
 	Project        string         `json:"project,omitempty"`
 	Branch         string         `json:"branch,omitempty"`
@@ -64,13 +68,16 @@ func listInstances(_ context.Context, c call, args instancesArgs) (any, error) {
 	args.ID = strings.TrimSuffix(args.ID, "…")
 	running := slices.DeleteFunc(slices.Clone(c.amp.Snapshot().Instances), func(i event.Instance) bool {
 		named := strings.HasPrefix(i.ID, args.ID) || strings.HasPrefix(i.SessionID, args.ID)
-		return !c.Sees(i.Tenant) || !named || cmp.Or(args.Agent, i.Type) != i.Type || cmp.Or(args.State, i.State) != i.State
+		onHost := args.Host == "" || args.Host == history.HostName(i.Host)
+		inState := args.State == "" || args.State == i.State && !i.Stale
+		return !c.Sees(i.Tenant) || !named || !onHost || !inState || cmp.Or(args.Agent, i.Type) != i.Type
 	})
 	slices.SortStableFunc(running, func(a, b event.Instance) int { return cmp.Compare(b.LastActivityAt, a.LastActivityAt) })
 	shown := []instance{}
 	for _, i := range running[:min(args.Limit, len(running))] {
 		shown = append(shown, instance{
 			ID: i.ID, Agent: i.Type, Session: i.SessionID, Project: i.ProjectPath, Branch: i.Branch, Title: i.Title, Model: i.Model,
+			Host: i.Host, StaleSince: readableTime(i.StaleSince),
 			State: i.State, Reason: i.Reason, Guessed: i.Guessed, StateChangedAt: readableTime(i.StateChangedAt),
 			Activity: i.Activity, Context: i.Context, ToolCalls: i.Stats.ToolCallCount, ToolErrors: i.Stats.ToolErrorCount,
 			TotalTokens: i.Stats.TotalTokens, UsageKnown: i.Stats.UsageKnown, CostUSD: i.Stats.CostUSD, CostKnown: i.Stats.CostKnown,
@@ -95,12 +102,13 @@ type filterArgs struct {
 	Until   string `json:"until,omitempty" jsonschema:"Like since. A day is included"`
 	Agent   string `json:"agent,omitempty" jsonschema:"An agent type, such as claude-code, codex or trace"`
 	Project string `json:"project,omitempty" jsonschema:"A folder, or the end of its path"`
+	Host    string `json:"host,omitempty" jsonschema:"On a hub, a machine's name"`
 	Session string `json:"session,omitempty" jsonschema:"A session's id, or its start"`
 }
 
 // open returns history, and the filter that keeps to f and to the caller's own.
 func (f filterArgs) open(ctx context.Context, c call, depth keeper.Depth) (*history.Store, history.Filter, error) {
-	filter, now := history.Filter{Tenant: c.Tenant, Agent: f.Agent, Project: f.Project}, time.Now()
+	filter, now := history.Filter{Tenant: c.Tenant, Host: f.Host, Agent: f.Agent, Project: f.Project, Session: cmp.Or(strings.TrimSuffix(f.Session, "…"), f.Session)}, time.Now()
 	var err error
 	if filter.Since, _, err = period.Parse(f.Since, now); err != nil {
 		return nil, filter, fmt.Errorf("since %w", err)
@@ -112,16 +120,15 @@ func (f filterArgs) open(ctx context.Context, c call, depth keeper.Depth) (*hist
 		return nil, filter, fmt.Errorf("since (%s) is not before until (%s)", f.Since, f.Until)
 	}
 	store, err := c.history(ctx, depth)
-	if err != nil || f.Session == "" {
+	if err != nil {
 		return store, filter, err
 	}
-	session, err := store.FindSession(ctx, c.Tenant, strings.TrimSuffix(f.Session, "…"))
-	filter.Session, filter.Tenant = session.ID, cmp.Or(c.Tenant, session.Tenant)
+	filter, err = store.Narrow(ctx, filter)
 	return store, filter, err
 }
 
 type usageArgs struct {
-	By string `json:"by,omitempty" schema:"'default':'day','enum':['day','week','month','model','agent','project','branch','session']"`
+	By string `json:"by,omitempty" schema:"'default':'day','enum':['day','week','month','model','agent','project','branch','host','session']"`
 	filterArgs
 	Limit int `json:"limit,omitempty" jsonschema:"How many rows: the latest periods, or else the costliest. Totals cover all" schema:"'default':14,'minimum':1,'maximum':200"`
 }
@@ -160,6 +167,7 @@ type searchArgs struct {
 type hit struct {
 	Session string     `json:"session"`
 	Agent   string     `json:"agent"`
+	Host    string     `json:"host,omitempty"`
 	Project string     `json:"project,omitempty"`
 	Time    string     `json:"time,omitempty"`
 	Kind    event.Kind `json:"kind"`
@@ -178,7 +186,7 @@ func searchHistory(ctx context.Context, c call, args searchArgs) (any, error) {
 	page, err := store.Search(ctx, history.SearchQuery{Filter: filter, Text: args.Query, Kind: args.Kind, Limit: args.Limit, Cursor: args.Cursor})
 	hits := []hit{}
 	for _, h := range page.Hits {
-		hits = append(hits, hit{Session: h.Session, Agent: h.Agent, Project: h.Project, Time: readableTime(h.Time), Kind: h.Kind, Tool: h.Name, Snippet: h.Snippet})
+		hits = append(hits, hit{Session: h.Session, Agent: h.Agent, Host: h.Host, Project: h.Project, Time: readableTime(h.Time), Kind: h.Kind, Tool: h.Name, Snippet: h.Snippet})
 	}
 	return struct {
 		Hits []hit  `json:"hits"`

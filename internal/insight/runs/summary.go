@@ -32,8 +32,9 @@ type Run struct {
 	StoppedReason   *string  `json:"stopped_reason"`
 	Source          *string  `json:"source"`
 
-	// Agent and Project tell watched sessions apart.
+	// Agent, Host and Project tell watched sessions apart.
 	Agent   string `json:"agent,omitempty"`
+	Host    string `json:"host,omitempty"`
 	Project string `json:"project,omitempty"`
 
 	usage Usage
@@ -56,7 +57,7 @@ var stoppedReasons = map[history.Status]string{history.Success: "completed", his
 // Summary takes from the root span what that states, and works out the rest,
 // so that a run is described before it ends.
 func Summary(ctx context.Context, store *history.Store, session history.Session) (Run, error) {
-	scope, t := history.Scope{Session: &session}, tally{Run: Run{TraceID: session.ID}, tools: map[string]bool{}}
+	scope, t := history.Scope{Session: &session}, tally{Run: Run{TraceID: session.ID, Host: session.Host}, tools: map[string]bool{}}
 	if err := store.EachOutlined(ctx, history.Outline{Scope: scope, Mentions: []string{`"span":`}}, t.add); err != nil {
 		return Run{}, err
 	}
