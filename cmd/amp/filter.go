@@ -20,7 +20,7 @@ import (
 
 // A filter is the flags that limit a command to a part of history.
 type filter struct {
-	since, until, tz, agent, project, branch, model, session string
+	since, until, tz, host, agent, project, branch, model, session string
 }
 
 func filterFlags(cmd *cobra.Command) *filter {
@@ -30,6 +30,7 @@ func filterFlags(cmd *cobra.Command) *filter {
 	flags.StringVar(&f.tz, "tz", "", "the time `zone`, as an IANA name or an offset (default: yours)")
 	flags.StringVarP(&f.agent, "agent", "a", "", "only this `type` of agent")
 	flags.StringVarP(&f.project, "project", "p", "", "only this project: its `folder`, or the folder's name")
+	flags.StringVar(&f.host, "host", "", hostFlagHelp)
 	flags.StringVar(&f.branch, "branch", "", "only this git `branch`")
 	flags.StringVar(&f.model, "model", "", "only this `model`")
 	flags.StringVar(&f.session, "session", "", "only the session with this `id`")
@@ -56,7 +57,7 @@ func (f *filter) query(ctx context.Context, history *client.History) (url.Values
 	query := url.Values{}
 	for name, value := range map[string]string{
 		"since": withHyphens(f.since), "until": withHyphens(f.until), "tz": zoneName(f.tz),
-		"agent": f.agent, "project": project, "branch": f.branch, "model": f.model, "session": session,
+		"host": f.host, "agent": f.agent, "project": project, "branch": f.branch, "model": f.model, "session": session,
 	} {
 		if value != "" {
 			query.Set(name, value)
@@ -83,6 +84,12 @@ func (a *app) nothingFound(ctx context.Context, h *client.History, what string, 
 	}
 	if slices.Sort(types); f.agent != "" && !slices.Contains(types, f.agent) {
 		text += fmt.Sprintf(" The known types of agent are %s, not %q.", strings.Join(slices.Compact(types), ", "), f.agent)
+	}
+	if f.host != "" && err == nil {
+		var hosts []string
+		if hosts, err = hostsInHistory(ctx, h); len(hosts) > 0 && !slices.Contains(hosts, f.host) {
+			text += fmt.Sprintf(" The known hosts are %s, not %q.", strings.Join(hosts, ", "), f.host)
+		}
 	}
 	if all.PrunedBefore != 0 {
 		text += " History was pruned: nothing from before " + cutoffText(all.PrunedBefore, f.tz) + " is imported."

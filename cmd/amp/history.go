@@ -122,5 +122,5 @@ func sessionID(ctx context.Context, history *client.History, name string) (strin
 	if err != nil {
 		return "", err
 	}
-	return instances[slices.IndexFunc(instances, func(i event.Instance) bool { return i.ID == id })].SessionID, nil
+	return sessionOf(instances[slices.IndexFunc(instances, func(i event.Instance) bool { return i.ID == id })]), nil
 }

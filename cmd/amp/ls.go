@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/display"
@@ -28,6 +29,7 @@ func lsCommand(app *app) *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	withResources := cmd.Flags().Bool("resources", false, "add the CPU and memory of each agent's process tree")
+	host := cmd.Flags().String("host", "", hostFlagHelp)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		daemon, _, err := app.connect(cmd.Context())
 		if err != nil {
@@ -38,17 +40,18 @@ func lsCommand(app *app) *cobra.Command {
 			path += "?resources=true"
 		}
 		if *asJSON {
-			var answer json.RawMessage
+			var answer []json.RawMessage
 			if err := daemon.Get(cmd.Context(), path, &answer); err != nil {
 				return err
 			}
-			return app.printJSON(answer)
+			return app.printJSON(slices.DeleteFunc(answer, func(i json.RawMessage) bool { return !isOn(*host, gjson.GetBytes(i, "host").Str) }))
 		}
 
 		var instances []event.Instance
 		if err := daemon.Get(cmd.Context(), path, &instances); err != nil {
 			return err
 		}
+		instances = slices.DeleteFunc(instances, func(i event.Instance) bool { return !isOn(*host, i.Host) })
 		if label := daemon.Health.Label; label != "" {
 			app.warnf("this daemon is labelled %q", label)
 		}
@@ -60,8 +63,10 @@ func lsCommand(app *app) *cobra.Command {
 		text := "No agents are running. If one is, `amp doctor` tells why it does not show.\n"
 		if len(instances) > 0 {
 			text = instanceTable(instances, *withResources, now, width)
+		} else if *host != "" {
+			text = fmt.Sprintf("No agents are running on %q.\n", *host)
 		}
-		if quota := display.QuotaTable(summary.Quota, now, width); quota != "" {
+		if quota := display.QuotaTable(summary.Quota, now, width); quota != "" && isOn(*host, "") {
 			text += "\n" + quota
 		}
 		_, err = io.WriteString(app.stdout, text)
@@ -79,9 +84,10 @@ func instanceTable(instances []event.Instance, withResources bool, now time.Time
 
 	// An id that is cut is still a prefix, which other commands accept.
 	add("ID", display.Column{CutTo: 22}, func(i event.Instance) string { return i.ID })
-	add("STATE", display.Column{}, func(i event.Instance) string { return display.State(i.State, i.Reason, i.Guessed) })
+	addHostColumn(table, func(i event.Instance) string { return i.Host })
+	add("STATE", display.Column{}, display.Standing)
 	add("FOR", display.Column{AlignRight: true, DropOrder: 5}, func(i event.Instance) string {
-		return display.Duration(now.Sub(cmp.Or(i.StateChangedAt, i.DiscoveredAt).Time()))
+		return display.Duration(now.Sub(display.Since(i)))
 	})
 	add("PROJECT", display.Column{CutTo: 10, DropOrder: 7}, func(i event.Instance) string { return display.Folder(i.ProjectPath) })
 	add("MODEL", display.Column{CutTo: 18, DropOrder: 2}, func(i event.Instance) string { return i.Model })
@@ -104,7 +110,7 @@ func instanceTable(instances []event.Instance, withResources bool, now time.Time
 	// Why an agent is halted is never lost to a narrow terminal.
 	var reasons strings.Builder
 	for _, i := range instances {
-		if why := display.Plain(display.Activity(i)); i.Halt != nil && !strings.Contains(text, why) {
+		if why := display.Plain(display.Activity(i)); i.Halt != nil && !i.Stale && !strings.Contains(text, why) {
 			fmt.Fprintf(&reasons, "\n%s is %s\n", display.Plain(i.ID), why)
 		}
 	}

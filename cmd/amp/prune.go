@@ -87,6 +87,8 @@ func pruneCommand(app *app) *cobra.Command {
 // prune makes the request, and leaves the session's whole id in it.
 func (a *app) prune(ctx context.Context, request *pruneRequest, dryRun bool) (pruned history.Pruned, err error) {
 	err = a.withHistory(ctx, func(h *client.History) error {
+		sent := *request
+		sent.DryRun = dryRun
 		if request.Session != "" {
 			id, err := sessionID(ctx, h, request.Session)
 			if err != nil {
@@ -96,10 +98,11 @@ func (a *app) prune(ctx context.Context, request *pruneRequest, dryRun bool) (pr
 			if err := h.Get(ctx, "sessions/"+url.PathEscape(id), nil, &session); err != nil {
 				return err
 			}
-			request.Session = session.ID
+			if request.Session = session.ID; session.Host != "" || strings.HasSuffix(id, "@"+history.LocalHost) {
+				request.Session = session.HostedID()
+			}
+			sent.Session = session.UUID
 		}
-		sent := *request
-		sent.DryRun = dryRun
 		return h.Post(ctx, "prune", sent, &pruned)
 	})
 	return pruned, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,7 @@ func searchCommand(app *app) *cobra.Command {
 			return err
 		}
 		hits, more := []history.Hit{}, false
+		var hosts []string
 		if text := strings.ToValidUTF8(strings.Join(words, " "), " "); strings.TrimSpace(text) != "" {
 			err = app.withHistory(cmd.Context(), func(h *client.History) error {
 				query, err := limits.query(cmd.Context(), h)
@@ -42,6 +44,9 @@ func searchCommand(app *app) *cobra.Command {
 				query.Set("q", text)
 				query.Set("kind", *kind)
 				hits, more, err = collect[history.Hit](cmd.Context(), h, "search", query, "hits", *limit)
+				if err == nil && len(hits) == 0 && !*asJSON {
+					hosts, err = hostsInHistory(cmd.Context(), h)
+				}
 				return err
 			})
 		}
@@ -55,9 +60,15 @@ func searchCommand(app *app) *cobra.Command {
 			return app.printJSON(hits)
 		case len(hits) == 0:
 			app.printf("Nothing matches.")
+			if slices.ContainsFunc(hosts, func(host string) bool { return host != history.LocalHost }) {
+				app.printf("Another host's text is here only if forward.text is set on that host.")
+			}
 		}
 		colour := isTerminal(app.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		for _, hit := range hits {
+			if hit.Host != "" {
+				hit.Session += "@" + hit.Host
+			}
 			app.printf("%s  %s  %s  %s  %s", hit.Session, cmp.Or(minute(hit.Time, zone), "-"), hit.Agent,
 				cmp.Or(display.Folder(hit.Project), "-"), cmp.Or(hit.Name, string(hit.Kind)))
 			snippet := display.Plain(hit.Snippet)

@@ -76,6 +76,7 @@ func sessionTable(sessions []history.Session, zone *time.Location, width int) st
 	// Ids that are made from the time differ only after 13 characters or so.
 	table.Add("ID", display.Column{CutTo: 19}, func(s history.Session) string { return s.ID })
 	table.Add("LAST ACTIVE", display.Column{DropOrder: 6}, func(s history.Session) string { return minute(s.EndedAt, zone) })
+	addHostColumn(table, func(s history.Session) string { return s.Host })
 	table.Add("AGENT", display.Column{DropOrder: 3}, func(s history.Session) string { return s.Agent })
 	table.Add("PROJECT", display.Column{CutTo: 10, DropOrder: 7}, func(s history.Session) string { return display.Folder(s.Project) })
 	table.Add("PROMPTS", display.Column{AlignRight: true, DropOrder: 2}, func(s history.Session) string { return workCell(s, s.Prompts) })

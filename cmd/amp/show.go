@@ -21,7 +21,7 @@ func showCommand(app *app) *cobra.Command {
 		Use:   "show ID",
 		Short: "Print a session's timeline",
 		Long: "Print what happened in a session, with its subagents' work nested where they were started.\n" +
-			"ID is the start of a session's id, or a running agent's id.",
+			"ID is the start of a session's id, or a running agent's id. On a hub, ID@HOST tells two hosts' sessions apart.",
 		Args: cobra.ExactArgs(1),
 	}
 	full := cmd.Flags().Bool("full", false, "print whole texts, tools' input and output, and every model call")
@@ -43,11 +43,10 @@ func showCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			route := "sessions/" + url.PathEscape(id)
-			if err := h.Get(ctx, route, nil, &shown.Session); err != nil {
+			if err := h.Get(ctx, "sessions/"+url.PathEscape(id), nil, &shown.Session); err != nil {
 				return err
 			}
-			shown.Records, _, err = collect[history.TimelineRecord](ctx, h, route+"/records", url.Values{}, "records", 0)
+			shown.Records, _, err = collect[history.TimelineRecord](ctx, h, "sessions/"+shown.Session.UUID+"/records", url.Values{}, "records", 0)
 			if err == nil {
 				unpriced, err = explainUnpriced(ctx, h, unpricedIn(shown.Records))
 			}
@@ -59,6 +58,9 @@ func showCommand(app *app) *cobra.Command {
 			return app.printJSON(shown)
 		}
 		app.printSessionHead(shown.Session, zone)
+		if why := whyNoText(shown.Session, shown.Records); why != "" {
+			app.printf("%-8s %s", "Text", why)
+		}
 		_, err = io.WriteString(app.stdout, renderTimeline(shown.Records, zone, *full)+"\n")
 		totals := shown.Session.Usage
 		totals.CostKnown = totals.CostKnown || shown.Session.Requests == 0
@@ -75,6 +77,7 @@ func (a *app) printSessionHead(s history.Session, zone *time.Location) {
 		}
 	}
 	field("Session", s.ID+" ("+s.Agent+")")
+	field("Host", s.Host)
 	field("Title", s.Title)
 	field("Project", s.Project)
 	field("Branch", s.Branch)

@@ -27,7 +27,7 @@ func usageCommand(app *app) *cobra.Command {
 		Example: "  amp usage --since 7d\n  amp usage --by project --since 2026-03-01 --until 2026-03-31 --csv",
 		Args:    cobra.NoArgs,
 	}
-	by := cmd.Flags().String("by", "day", "group by this `key`: day, week, month, model, agent, project, branch or session")
+	by := cmd.Flags().String("by", "day", "group by this `key`: day, week, month, model, agent, project, branch, host or session")
 	limits, chosenFormat := filterFlags(cmd), formatFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		format, err := chosenFormat()

@@ -62,7 +62,7 @@ func (w *waiter) snapshot(instances []event.Instance) *outcome {
 // standing is the outcome, if any, of the state that an instance is found in.
 func (w *waiter) standing(i event.Instance) *outcome {
 	o := outcome{i.ID, i.SessionID, i.State, i.Reason, i.Guessed, i.Activity, i.ProjectPath}
-	if w.watches(i.ID) && i.StateChangedAt >= w.notBefore && w.ends(o) {
+	if w.watches(i.ID) && !i.Stale && i.StateChangedAt >= w.notBefore && w.ends(o) {
 		return &o
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -18,6 +19,24 @@ func State(state event.State, reason event.Reason, guessed bool) string {
 		text += " (" + string(reason) + ")"
 	}
 	return text
+}
+
+// Standing is an instance's [State], or "stale (was thinking)" while its host is silent.
+func Standing(i event.Instance) string {
+	if i.Stale {
+		return "stale (was " + string(i.State) + ")"
+	}
+	return State(i.State, i.Reason, i.Guessed)
+}
+
+// Since is when an instance came to its [Standing].
+func Since(i event.Instance) time.Time {
+	return cmp.Or(i.StaleSince, i.StateChangedAt, i.DiscoveredAt).Time()
+}
+
+// Remote says why a hub cannot act on a forwarded instance.
+func Remote(i event.Instance) string {
+	return "runs on " + i.Host + ", and only amp there can halt, steer or focus it"
 }
 
 // Halt gives "halted for a loop: ...".
@@ -50,8 +69,11 @@ func Control(action event.Action, i event.Instance) string {
 	}
 }
 
-// Activity is why an instance is halted, or else what it is at.
+// Activity is why an instance is stale or halted, or else what it is at.
 func Activity(i event.Instance) string {
+	if i.Stale {
+		return i.Host + " silent since " + Since(i).Format("Jan 2 15:04")
+	}
 	if i.Halt != nil {
 		return Halt(*i.Halt)
 	}
@@ -61,6 +83,8 @@ func Activity(i event.Instance) string {
 // Urgency is higher the more an instance needs its user.
 func Urgency(i event.Instance) int {
 	switch {
+	case i.Stale:
+		return -1
 	case i.State == event.Waiting && !i.Guessed:
 		return 5
 	case i.State == event.Waiting:
@@ -93,7 +117,7 @@ func Tokens(i event.Instance) string {
 
 // Burn gives "$3.60/h", and is empty for an unknown rate or none.
 func Burn(i event.Instance) string {
-	if rate := i.Stats.BurnUSDPerHour; rate != nil && *rate > 0 {
+	if rate := i.Stats.BurnUSDPerHour; rate != nil && *rate > 0 && !i.Stale {
 		return Dollars(*rate) + "/h"
 	}
 	return ""

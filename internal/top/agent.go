@@ -25,7 +25,7 @@ func agentOf(i event.Instance, t trouble) agent {
 }
 
 // looping is true of a loop that amp has reported and lets run.
-func (a agent) looping() bool { return a.loop != nil && display.IsWorking(a.State) }
+func (a agent) looping() bool { return a.loop != nil && !a.Stale && display.IsWorking(a.State) }
 
 // urgency puts an agent that loops beside one that has failed.
 func (a agent) urgency() int {
@@ -35,17 +35,20 @@ func (a agent) urgency() int {
 	return display.Urgency(a.Instance)
 }
 
-func (a agent) since() time.Time { return cmp.Or(a.StateChangedAt, a.DiscoveredAt).Time() }
+func (a agent) since() time.Time { return display.Since(a.Instance) }
 
 func (a agent) state() string {
 	if a.looping() {
 		return display.State(a.State, "loop", a.Guessed)
 	}
-	return display.State(a.State, a.Reason, a.Guessed)
+	return display.Standing(a.Instance)
 }
 
 // briefState is the reason alone, where there is one.
 func (a agent) briefState() string {
+	if a.Stale {
+		return "stale"
+	}
 	if a.looping() {
 		return "looping"
 	}
@@ -57,9 +60,9 @@ func (a agent) why() string {
 	switch {
 	case a.looping():
 		return a.loop.Summary
-	case a.Reason == event.ReasonFailed && a.fatal != "":
+	case a.Reason == event.ReasonFailed && a.fatal != "" && !a.Stale:
 		return a.fatal
-	case a.Halt != nil, a.Activity != "", len(a.Session.Messages) == 0:
+	case a.Stale, a.Halt != nil, a.Activity != "", len(a.Session.Messages) == 0:
 		return display.Activity(a.Instance)
 	default:
 		return a.Session.Messages[len(a.Session.Messages)-1].ContentPreview
@@ -69,7 +72,7 @@ func (a agent) why() string {
 // matches is true if each word of filter is somewhere in what describes a.
 func (a agent) matches(filter string) bool {
 	text := strings.ToLower(strings.Join([]string{
-		a.ID, a.DisplayName, a.SessionID, a.state(), a.briefState(), a.ProjectPath, a.Branch, a.Model, a.Title, a.why(),
+		a.ID, a.Host, a.DisplayName, a.SessionID, a.state(), a.briefState(), a.ProjectPath, a.Branch, a.Model, a.Title, a.why(),
 	}, "\n"))
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(filter)), func(word string) bool { return !strings.Contains(text, word) })
 }
@@ -79,6 +82,8 @@ type order struct {
 	name, heading string
 	compare       func(a, b agent) int
 }
+
+const hostHeading = "HOST"
 
 var orders = []order{
 	{"need", "STATE", func(a, b agent) int {
@@ -98,6 +103,9 @@ var orders = []order{
 	})},
 	{"project", "PROJECT", func(a, b agent) int {
 		return cmp.Compare(strings.ToLower(display.Folder(a.ProjectPath)), strings.ToLower(display.Folder(b.ProjectPath)))
+	}},
+	{"host", hostHeading, func(a, b agent) int {
+		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(b.urgency(), a.urgency()))
 	}},
 }
 

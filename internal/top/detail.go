@@ -61,6 +61,7 @@ func (a agent) detail(now time.Time, width int) []string {
 	if !strings.Contains(a.why(), a.budget) {
 		add("Budget", bad, a.budget)
 	}
+	add("Host", normal, a.Host)
 	add("Title", normal, a.Title)
 	add("Project", normal, joined(a.ProjectPath, a.Branch))
 	add("Agent", normal, joined(strings.TrimSpace(a.DisplayName+" "+a.Version), a.Model))
@@ -105,6 +106,9 @@ func (a agent) context() string {
 }
 
 func (a agent) control() string {
+	if a.Host != "" {
+		return display.Remote(a.Instance)
+	}
 	if !a.Haltable {
 		return "watched only; halting needs `amp run` or `amp hooks install`"
 	}

@@ -3,6 +3,7 @@ package top
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -62,6 +63,9 @@ func (m *model) command(name string) tea.Cmd {
 		m.typing = aFilter
 	case "o":
 		m.order, m.reversed = (m.order+1)%len(orders), false
+		if orders[m.order].heading == hostHeading && !m.isHub() {
+			m.order = (m.order + 1) % len(orders)
+		}
 		m.arrange()
 	case "O":
 		m.reversed = !m.reversed
@@ -183,12 +187,14 @@ func (m *model) offered() []binding {
 	case m.page == helpPage:
 		return []binding{{"esc", "back"}, {"↑↓", "scroll"}}
 	}
-	hold := binding{"H", "halt"}
-	if a, _ := m.current(); a.Halt != nil {
-		hold = binding{"r", "resume"}
+	acts := []binding{{"H", "halt"}, {"s", "steer"}, {"f", "focus"}}
+	if a, _ := m.current(); a.Host != "" {
+		acts = nil
+	} else if a.Halt != nil {
+		acts[0] = binding{"r", "resume"}
 	}
 	if m.page == detailPage {
-		return []binding{{"esc", "back"}, hold, {"s", "steer"}, {"f", "focus"}, {"↑↓", "scroll"}, {"?", "help"}}
+		return slices.Concat([]binding{{"esc", "back"}}, acts, []binding{{"↑↓", "scroll"}, {"?", "help"}})
 	}
-	return []binding{{"?", "help"}, {"q", "quit"}, {"enter", "detail"}, hold, {"s", "steer"}, {"f", "focus"}, {"/", "filter"}, {"o", "sort"}}
+	return slices.Concat([]binding{{"?", "help"}, {"q", "quit"}, {"enter", "detail"}}, acts, []binding{{"/", "filter"}, {"o", "sort"}})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/display"
+	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
 const (
@@ -77,6 +78,11 @@ func (m *model) row(columns []display.Column, row int) string {
 	if a.Context != nil {
 		styles["CONTEXT"] = fullness(a.Context.Percent)
 	}
+	if a.Stale {
+		for _, c := range columns {
+			styles[strings.Trim(c.Cells[0], " ▾▴")] = faint
+		}
+	}
 	cursor := " "
 	if a.ID == m.selected {
 		cursor, styles["ID"] = ">", chosen
@@ -109,6 +115,9 @@ func (m *model) columns() []display.Column {
 	}
 	// An id ends in its pid, which tells two agents of one type apart.
 	add("ID", display.Column{CutTo: max(min(m.width/5, 18), 9), CutStart: true}, func(a agent) string { return a.ID })
+	if m.isHub() {
+		add(hostHeading, display.Column{CutTo: 10, DropOrder: 10}, func(a agent) string { return history.HostName(a.Host) })
+	}
 	add("PROJECT", display.Column{CutTo: min(m.width/6, 10), DropOrder: 9}, func(a agent) string { return display.Folder(a.ProjectPath) })
 	if m.width < narrow {
 		add("STATE", display.Column{}, agent.briefState)

@@ -165,10 +165,17 @@ func (m *model) target() (agent, bool) {
 		m.tell(notice{m.selected + " has exited.", true})
 	case !running, m.page == listPage && !m.listed():
 		m.tell(notice{"No agent is selected.", true})
+	case a.Host != "":
+		m.tell(notice{a.ID + " " + display.Remote(a.Instance) + ".", true})
 	default:
 		return a, true
 	}
 	return agent{}, false
+}
+
+// isHub is true while any agent is another machine's.
+func (m *model) isHub() bool {
+	return slices.ContainsFunc(m.Instances, func(i event.Instance) bool { return i.Host != "" })
 }
 
 func (m *model) listed() bool { return m.cursor < len(m.agents) && m.agents[m.cursor].ID == m.selected }

@@ -55,6 +55,8 @@ func fitting(parts []string, separator string, width int) string {
 // look gives a state its style, and a mark that needs no colour.
 func (a agent) look() (style ansi.Style, mark string) {
 	switch {
+	case a.Stale:
+		return faint, " "
 	case a.State == event.Waiting:
 		return urgent, "!"
 	case a.looping(), a.Reason == event.ReasonFailed:

@@ -49,7 +49,7 @@ func isWaiting(state event.State) bool { return state == event.Waiting }
 
 func (m *model) count(counts func(event.State) bool) (n int) {
 	for _, i := range m.Instances {
-		if counts(i.State) {
+		if counts(i.State) && !i.Stale {
 			n++
 		}
 	}
@@ -90,9 +90,11 @@ func (m *model) totals() []string {
 	if len(m.Instances) > 0 {
 		parts = append(parts, fmt.Sprintf("%d of %d working", m.count(display.IsWorking), len(m.Instances)), paint(strong, cmp.Or(display.Cost(m.Summary.Usage), "cost unknown")))
 	}
-	burn, more := 0.0, ""
+	burn, more, stale := 0.0, "", 0
 	for _, i := range m.Instances {
-		if rate := i.Stats.BurnUSDPerHour; rate != nil {
+		if i.Stale {
+			stale++
+		} else if rate := i.Stats.BurnUSDPerHour; rate != nil {
 			burn += *rate
 		} else {
 			more = "+"
@@ -100,6 +102,9 @@ func (m *model) totals() []string {
 	}
 	if burn > 0 {
 		parts = append(parts, display.Dollars(burn)+more+"/h")
+	}
+	if stale > 0 {
+		parts = append(parts, paint(faint, fmt.Sprintf("%d stale", stale)))
 	}
 	if !m.daemon.Owned() {
 		parts = append(parts, paint(faint, "no token: read-only"))
