@@ -37,7 +37,7 @@ export function App() {
 
 function Header({ current }: { current?: (typeof views)[number] }) {
   const offline = connection.use() === "lost";
-  const waiting = live.use()?.instances.filter(({ state }) => state === "waiting").length ?? 0;
+  const waiting = live.use()?.instances.filter(({ state, stale }) => state === "waiting" && !stale).length ?? 0;
   const daemon = label.use();
   const signedIn = token.use() !== "";
   const other = theme.use() === "dark" ? "light" : "dark";

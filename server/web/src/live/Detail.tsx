@@ -2,10 +2,11 @@ import { useEffect, useRef } from "preact/hooks";
 import { href } from "../app/router";
 import { Badge, Cost, Facts, Icon, Text, Tokens, Unknown } from "../ui";
 import { Activity, LoopEvidence } from "./Activity";
+import { liveHref } from "./address";
 import { Control } from "./Control";
 import { Burn, ContextFill, Elapsed, StateBadge } from "./parts";
 import { looks, rateOf, type Standing } from "./standing";
-import type { Subagent } from "./types";
+import type { Instance, Subagent } from "./types";
 
 /** One instance: why it stands as it does, what can be done about it, and what it has been doing. */
 export function Detail({ standing }: { standing: Standing }) {
@@ -19,7 +20,7 @@ export function Detail({ standing }: { standing: Standing }) {
           <h2 ref={heading} tabIndex={-1}>
             <Text>{name}</Text>
           </h2>
-          <a class="button quiet" href="#/live" aria-label="Close" title="Esc">
+          <a class="button quiet" href={liveHref()} aria-label="Close" title="Esc">
             <Icon name="close" />
           </a>
         </div>
@@ -34,7 +35,7 @@ export function Detail({ standing }: { standing: Standing }) {
             <Text>{why}</Text>
           </p>
         )}
-        {instance.state === "waiting" && !instance.halt && (
+        {instance.state === "waiting" && !instance.halt && !instance.host && (
           <p class="muted small">
             Answer it in its terminal:{" "}
             <code>
@@ -43,20 +44,29 @@ export function Detail({ standing }: { standing: Standing }) {
           </p>
         )}
         {loop && <LoopEvidence loop={loop} />}
-        <Control instance={instance} />
+        {instance.host ? (
+          <p class="muted small">
+            It runs on <Text>{instance.host}</Text>. Only amp on that machine can halt or steer it.
+          </p>
+        ) : (
+          <Control instance={instance} />
+        )}
       </div>
       <About standing={standing} />
       {!!instance.subagents?.length && <Subagents subagents={instance.subagents} />}
       <div class="stack tight">
         <div class="live-split">
           <h3>Latest activity</h3>
-          {instance.sessionId && <a href={href(["sessions", instance.sessionId])}>Whole session</a>}
+          {instance.sessionId && <a href={href(["sessions", sessionName(instance)])}>Whole session</a>}
         </div>
         <Activity standing={standing} />
       </div>
     </section>
   );
 }
+
+/** Another host may have a session with the same id. */
+const sessionName = ({ sessionId = "", host }: Instance) => (host ? `${sessionId}@${host}` : sessionId);
 
 function About({ standing: { instance, agent } }: { standing: Standing }) {
   const { stats, terminal } = instance;
@@ -66,6 +76,7 @@ function About({ standing: { instance, agent } }: { standing: Standing }) {
     <Facts
       of={{
         Agent: known(agent),
+        Host: known(instance.host),
         Id: known(instance.id),
         Task: known(instance.title),
         Folder: known(instance.projectPath),

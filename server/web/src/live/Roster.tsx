@@ -1,6 +1,6 @@
 import { useLayoutEffect } from "preact/hooks";
-import { href } from "../app/router";
 import { Cost, plural, Text } from "../ui";
+import { liveHref } from "./address";
 import { Burn, ContextFill, Elapsed, StateBadge } from "./parts";
 import { groups, rateOf, type Standing } from "./standing";
 
@@ -40,13 +40,13 @@ export function Roster({ standings, selected }: { standings: Standing[]; selecte
 function Row({ standing, selected }: { standing: Standing; selected: boolean }) {
   const { instance, name, agent, why, since, tone, group } = standing;
   const subagents = instance.subagents?.length ?? 0;
-  const about = [agent, instance.branch, subagents > 0 && plural(subagents, "subagent")];
+  const about = [instance.host, agent, instance.branch, subagents > 0 && plural(subagents, "subagent")];
   return (
     <li>
       <a
         id={rowId(instance.id)}
-        class={`live-row tone-${tone} ${group === "Needs you" ? "urgent" : ""}`}
-        href={href(["live", instance.id])}
+        class={`live-row tone-${tone} ${group === "Needs you" ? "urgent" : ""} ${instance.stale ? "stale" : ""}`}
+        href={liveHref(instance.id)}
         aria-current={selected ? "true" : undefined}
       >
         <span class="live-state">
@@ -71,7 +71,7 @@ function Row({ standing, selected }: { standing: Standing; selected: boolean }) 
         <span class="live-cost">
           <Cost of={instance.stats} />
           <span class="muted small">
-            {instance.stats.costUsd === null ? "cost" : <Burn of={{ costUsd: rateOf(instance) }} />}
+            {instance.stats.costUsd === null || instance.stale ? "cost" : <Burn of={{ costUsd: rateOf(instance) }} />}
           </span>
         </span>
       </a>

@@ -5,7 +5,7 @@ import type { Instance } from "./types";
 export function StateBadge({ standing: { tone, icon, label, instance } }: { standing: Standing }) {
   return (
     <Badge tone={tone} icon={icon}>
-      {instance.guessed ? (
+      {instance.guessed && !instance.stale ? (
         <Guessed why="Inferred from weak signs. `amp hooks install` makes it exact.">{label}</Guessed>
       ) : (
         label

@@ -1,9 +1,9 @@
 // What an instance's state means for its user.
-import { baseName, type IconName, type Tone } from "../ui";
+import { baseName, formatDateTime, type IconName, type Tone } from "../ui";
 import type { Live } from "./feed";
 import type { Instance, Loop, Note, Reason, State, ToolCall } from "./types";
 
-export const groups = ["Needs you", "Worth a look", "Working", "At rest"] as const;
+export const groups = ["Needs you", "Worth a look", "Working", "At rest", "Out of touch"] as const;
 
 export interface Look {
   label: string;
@@ -12,7 +12,7 @@ export interface Look {
   group: (typeof groups)[number];
 }
 
-export const looks: Record<State | Reason | "looping", Look> = {
+export const looks: Record<State | Reason | "looping" | "stale", Look> = {
   waiting: { label: "Waiting", tone: "warn", icon: "clock", group: "Needs you" },
   permission: { label: "Permission", tone: "warn", icon: "lock", group: "Needs you" },
   question: { label: "Question", tone: "warn", icon: "question", group: "Needs you" },
@@ -24,6 +24,7 @@ export const looks: Record<State | Reason | "looping", Look> = {
   completed: { label: "Completed", tone: "ok", icon: "check", group: "At rest" },
   interrupted: { label: "Interrupted", tone: "neutral", icon: "close", group: "At rest" },
   idle: { label: "Idle", tone: "neutral", icon: "circle", group: "At rest" },
+  stale: { label: "Stale", tone: "neutral", icon: "clock", group: "Out of touch" },
   stopped: { label: "Stopped", tone: "neutral", icon: "close", group: "At rest" },
 };
 
@@ -52,7 +53,7 @@ function standingOf(instance: Instance, notes: Note[]): Standing {
   const stated = (instance.reason && looks[instance.reason]) ?? looks[instance.state] ?? looks.idle;
   const name = instance.projectPath ? baseName(instance.projectPath) : instance.displayName;
   const looping = stated.group === "Working" ? loop : undefined;
-  return {
+  const standing = {
     ...(looping ? looks.looping : stated),
     instance,
     name,
@@ -62,10 +63,17 @@ function standingOf(instance: Instance, notes: Note[]): Standing {
     loop: instance.halt?.loop ?? loop?.data,
     notes,
   };
+  if (!instance.stale) return standing;
+  const since = instance.staleSince ?? standing.since;
+  const silence = `Nothing from ${instance.host} since ${formatDateTime(since)}. Last state: ${standing.label.toLowerCase()}.`;
+  return { ...standing, ...looks.stale, since, why: silence, loop: undefined };
 }
 
-function why({ halt, reason, state, activity, title, session }: Instance, notes: Note[]): string {
-  if (halt) return halt.summary || (halt.cause === "user" ? "Halted by you" : `Halted for a ${halt.cause}`);
+function why({ host, halt, reason, state, activity, title, session }: Instance, notes: Note[]): string {
+  if (halt)
+    return (
+      halt.summary || (halt.cause === "user" ? `Halted by ${host ? "its user" : "you"}` : `Halted for a ${halt.cause}`)
+    );
   const last = (role: string) => session.messages.findLast((message) => message.role === role)?.contentPreview;
   const failure = reason === "failed" ? notes.findLast((note) => note.type === "error")?.data.message : undefined;
   return failure || activity || (state === "completed" && last("assistant")) || title || last("user") || "";
@@ -87,7 +95,7 @@ function openLoop({ halt, session }: Instance, notes: Note[]) {
 }
 
 /** Dollars an hour. An agent none of whose calls amp could count or price has no rate, rather than one of zero. */
-export const rateOf = ({ stats }: Instance) => (stats.costUsd === null ? null : stats.burnUsdPerHour);
+export const rateOf = ({ stats, stale }: Instance) => (stale || stats.costUsd === null ? null : stats.burnUsdPerHour);
 
 /** The sum of the burn rates. One that is unknown makes it a lower bound. */
 export function burnRate(instances: Instance[]): { costUsd: number | null; costKnown: boolean } {

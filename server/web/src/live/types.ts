@@ -35,6 +35,10 @@ export interface Instance {
   displayName: string;
   projectPath?: string;
   sessionId?: string;
+  /** The machine that forwards it to this hub. While that is silent the instance is stale. */
+  host?: string;
+  stale?: boolean;
+  staleSince?: number;
   state: State;
   reason?: Reason;
   guessed?: boolean;

@@ -1,4 +1,4 @@
-import { type Params, type UsagePage, url, useFresh } from "../api";
+import { type Params, type UsagePage, url, useFresh, useIsHub } from "../api";
 import { href, hrefWith, setQuery, useRoute } from "../app/router";
 import { baseName, Card, Empty, Icon, Page, Select, visible, zone } from "../ui";
 import { Hits } from "./Hits";
@@ -6,7 +6,7 @@ import { QueryField } from "./parts";
 import { SessionList } from "./SessionList";
 import "./browse.css";
 
-const FILTERS = ["agent", "project", "model", "branch", "since", "until"];
+const FILTERS = ["host", "agent", "project", "model", "branch", "since", "until"];
 
 const periods = [
   { value: "", label: "All time" },
@@ -34,6 +34,7 @@ const kinds = [
 export function Browse() {
   const { query } = useRoute();
   const param = (name: string) => query.get(name) ?? "";
+  const isHub = useIsHub();
   const q = param("q").trim();
   const filter: Params = Object.fromEntries(FILTERS.map((name) => [name, param(name)]));
   const filtered = FILTERS.some(param);
@@ -52,12 +53,21 @@ export function Browse() {
     <Empty title="No sessions yet">Work with a coding agent on this machine, or import a log from elsewhere.</Empty>
   );
   const noHits = (
-    <Empty title="Nothing found">A hit has every word, so try fewer. Tools' output is not searched. {clear}</Empty>
+    <Empty title="Nothing found">
+      A hit has every word, so try fewer. Tools' output is not searched.{" "}
+      {isHub && (
+        <>
+          Another host's text is here only if <code>forward.text</code> is set on that host.{" "}
+        </>
+      )}
+      {clear}
+    </Empty>
   );
   return (
     <Page title="Sessions" actions={importLink}>
       <search class="toolbar session-filters">
         <QueryField label="Search" name="q" placeholder="Prompts, replies and commands" />
+        {(isHub || param("host")) && <Facet label="Host" name="host" />}
         <Facet label="Agent" name="agent" />
         <Facet label="Project" name="project" />
         <Facet label="Model" name="model" />

@@ -48,7 +48,14 @@ function HitRow({ hit, q }: { hit: Hit; q: string }) {
       <span class="muted small wrap">
         <strong>{labels[hit.kind] ?? "Note"}</strong> ·{" "}
         <Byline
-          of={[hit.name, hit.subagent && "subagent", hit.agent, baseName(hit.project), hit.session.slice(0, 8)]}
+          of={[
+            hit.name,
+            hit.subagent && "subagent",
+            hit.host,
+            hit.agent,
+            baseName(hit.project),
+            hit.session.slice(0, 8),
+          ]}
         />{" "}
         · <Time at={hit.time} />
       </span>

@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Session } from "../api";
 import { setQuery, useRoute } from "../app/router";
-import { Button, formatCount, Loaded, Notice, Segmented } from "../ui";
+import { Button, formatCount, Loaded, Notice, Segmented, Text } from "../ui";
 import { Conversation } from "./Conversation";
 import { termsOf } from "./highlight";
 import { MAX_RECORDS, type Steps, useSteps } from "./load";
@@ -39,6 +39,22 @@ export function Records({ session, waterfall }: { session: Session; waterfall: b
     <Loaded resource={useSteps(session)}>
       {(data) => <Filtered session={session} waterfall={waterfall} {...data} />}
     </Loaded>
+  );
+}
+
+function WhyNoText({ session: { host }, steps }: { session: Session; steps: Step[] }) {
+  const messages = useMemo(() => steps.filter(isMessage), [steps]);
+  if (messages.length === 0 || messages.some((step) => step.record.text)) return null;
+  return (
+    <Notice>
+      This session's text is not here.{" "}
+      {host && (
+        <>
+          <Text>{host}</Text> sends it only if its <code>forward.text</code> is set.{" "}
+        </>
+      )}
+      <code>privacy.store</code> decides what is kept.
+    </Notice>
   );
 }
 
@@ -89,6 +105,7 @@ function Filtered({ session, waterfall, steps, progress, cut }: Steps & { sessio
       {session.countsOnly && (
         <Notice>Only model calls are stored: the transcript was gone before amp read its text.</Notice>
       )}
+      <WhyNoText session={session} steps={steps} />
       {missing && (
         <Notice tone="warn">
           The record in this address is no step of the session. The Events tab lists every event.

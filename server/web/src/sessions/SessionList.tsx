@@ -93,7 +93,7 @@ function Row({ session, path, picked, toggle }: RowProps) {
           <Standing session={session} />
         </div>
         <span class="truncate muted small">
-          <Byline of={[session.agent, baseName(session.project), session.branch, session.model, session.host]} />
+          <Byline of={[session.host, session.agent, baseName(session.project), session.branch, session.model]} />
         </span>
       </div>
       <Cell label="Prompts" class="wide">

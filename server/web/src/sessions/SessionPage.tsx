@@ -110,14 +110,15 @@ function Tab({ session, tab }: { session: Session; tab: string }) {
 }
 
 function About({ session }: { session: Session }) {
+  const origin = session.forkedFrom && session.forkedFrom + (session.host ? `@${session.host}` : "");
   return (
     <div class="row">
       <Standing session={session} />
       <span>
-        <Byline of={[session.agent, session.project, session.branch, session.model, session.host, session.tenant]} /> ·{" "}
+        <Byline of={[session.host, session.agent, session.project, session.branch, session.model, session.tenant]} /> ·{" "}
         <Time at={session.startedAt} absolute />
       </span>
-      {session.forkedFrom && <a href={href(["sessions", session.forkedFrom])}>Forked from another session</a>}
+      {origin && <a href={href(["sessions", origin])}>Forked from another session</a>}
     </div>
   );
 }

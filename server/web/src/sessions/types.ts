@@ -33,6 +33,7 @@ export interface SessionRecord {
 export interface Hit {
   session: string;
   sessionUuid: string;
+  host?: string;
   subagent?: string;
   agent: string;
   project: string;

@@ -108,8 +108,8 @@ export function CostliestSessions({ choices: { filter, measure } }: { choices: C
   );
   const title = measure.value === "cost" ? "Costliest sessions" : "Largest sessions";
   const name = (session: Session) => (
-    <a class="truncate usage-name" href={href(["sessions", session.id])} title={baseName(session.project)}>
-      <Text>{session.title || session.id}</Text>
+    <a class="truncate usage-name" href={href(["sessions", session.uuid])} title={baseName(session.project)}>
+      <Text>{[session.host, session.title || session.id].filter(Boolean).join(" · ")}</Text>
     </a>
   );
   return (

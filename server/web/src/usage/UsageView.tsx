@@ -1,4 +1,4 @@
-import { url, useFresh } from "../api";
+import { url, useFresh, useIsHub } from "../api";
 import { setQuery, useRoute } from "../app/router";
 import {
   Button,
@@ -58,6 +58,8 @@ export function UsageView() {
 }
 
 function Toolbar({ filter, measure, split }: Choices) {
+  const isHub = useIsHub();
+  const offered = splits.filter(({ value }) => value !== "host" || isHub || value === split.value);
   const dateField = (label: string, name: "since" | "until") => (
     <Field label={label}>
       <input
@@ -74,7 +76,7 @@ function Toolbar({ filter, measure, split }: Choices) {
   return (
     <div class="toolbar">
       <Segmented label="Measure" value={measure.value} options={measures} onChange={(m) => setQuery({ measure: m })} />
-      <Segmented label="Split by" value={split.value} options={splits} onChange={(by) => setQuery({ by })} />
+      <Segmented label="Split by" value={split.value} options={offered} onChange={(by) => setQuery({ by })} />
       {splits
         .filter(({ value }) => filter[value])
         .map(({ value, label }) => (

@@ -18,6 +18,7 @@ export const splits = [
   { value: "model", label: "Model" },
   { value: "agent", label: "Agent" },
   { value: "project", label: "Project" },
+  { value: "host", label: "Host" },
 ] as const;
 
 /** Reads what the Usage view's address asks for. Dates outrank a period. */
@@ -33,6 +34,7 @@ export function choicesOf(query: URLSearchParams) {
       since: dated || !period.days ? day("since") : addDays(today(), 1 - period.days),
       until: day("until"),
       model: query.get("model") ?? "",
+      host: query.get("host") ?? "",
       agent: query.get("agent") ?? "",
       project: query.get("project") ?? "",
     },

@@ -3,7 +3,7 @@ import { baseName } from "../ui/format";
 import { type Grain, grainFor, isDay, startsOf, today } from "./calendar";
 
 export type Measure = "cost" | "tokens";
-export type Split = "model" | "agent" | "project";
+export type Split = "model" | "agent" | "project" | "host";
 
 /** A report by day, with `split`. */
 export interface Report extends UsagePage {
@@ -47,7 +47,7 @@ function group<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
   return groups;
 }
 
-/** One model, agent or project over the whole period. */
+/** One model, agent, project or host over the whole period. */
 export interface Share extends UsageRow {
   name: string;
   colour: number;
