@@ -22,6 +22,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/discovery"
 	"github.com/agent-monitor-proxy/amp/intercept"
+	"github.com/agent-monitor-proxy/amp/internal/certificate"
+	"github.com/agent-monitor-proxy/amp/internal/forward"
 	"github.com/agent-monitor-proxy/amp/internal/guard"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
@@ -54,6 +56,8 @@ type Monitor struct {
 	spanFiles *spanfile.Follower
 	logbook   *logbook.Book
 	recorder  *recorder.Recorder
+	// forwarder is nil without forward.url.
+	forwarder *forward.Forwarder
 
 	startedAt time.Time
 	started   atomic.Bool
@@ -62,6 +66,8 @@ type Monitor struct {
 	addr, proxyAddr string
 	// exposed is set with them, if other machines can connect.
 	exposed bool
+	// certificate is set by Run, if the API has TLS.
+	certificate atomic.Pointer[certificate.Source]
 }
 
 // New returns a monitor that is ready to [Monitor.Run]. What agents did before
@@ -97,6 +103,9 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 	}
 	m.setUpPrices()
 	m.setUpKeeper()
+	if err := m.setUpForwarder(); err != nil {
+		return nil, err
+	}
 	m.guard = m.newGuard()
 	m.pipeline = m.newPipeline()
 	m.spanFiles = m.newSpanFiles()
@@ -191,5 +200,5 @@ func (m *Monitor) Diagnose(ctx context.Context) []adapter.Finding {
 	if m.hasProxy() {
 		findings = append(findings, m.proxy.Diagnose()...)
 	}
-	return slices.Concat(findings, m.pipeline.Diagnose(), m.guard.Diagnose(), m.notifier.Diagnose(), m.spanFiles.Diagnose(), m.logbook.Diagnose(), m.diagnoseHistory(ctx))
+	return slices.Concat(findings, m.pipeline.Diagnose(), m.diagnoseCertificate(), m.guard.Diagnose(), m.notifier.Diagnose(), m.spanFiles.Diagnose(), m.logbook.Diagnose(), m.diagnoseHistory(ctx), m.diagnoseForwarding(ctx))
 }

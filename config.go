@@ -19,6 +19,7 @@ type Config struct {
 	Notify   NotifyConfig             `koanf:"notify"`
 	Traces   TracesConfig             `koanf:"traces"`
 	Audit    AuditConfig              `koanf:"audit"`
+	Forward  ForwardConfig            `koanf:"forward"`
 	Privacy  PrivacyConfig            `koanf:"privacy"`
 	Logging  LoggingConfig            `koanf:"logging"`
 }
@@ -42,6 +43,14 @@ type ServerConfig struct {
 	ExtraListeners []string `koanf:"extraListeners"`
 	// MasterKey manages projects, beside the owner's token.
 	MasterKey string `koanf:"masterKey" env:"MASTER_API_KEY"`
+	// Token is the owner's, in place of the data folder's, so that replicas share one.
+	Token string    `koanf:"token"`
+	TLS   TLSConfig `koanf:"tls"`
+	// BehindProxy says that other machines reach amp through a proxy, which does the TLS.
+	BehindProxy bool `koanf:"behindProxy"`
+	// RateLimit is the requests a second of each project's key, where other
+	// machines can connect. Zero is no limit.
+	RateLimit int `koanf:"rateLimit"`
 }
 
 // TracesConfig is the traces that programs report.
@@ -198,7 +207,7 @@ type LoggingConfig struct {
 // no DataDir: the amp command gives it the user's.
 func DefaultConfig() Config {
 	cfg := Config{
-		Server:    ServerConfig{Enabled: true, Host: "127.0.0.1", Port: 9527, ProxyPort: 9528, Auth: "history"},
+		Server:    ServerConfig{Enabled: true, Host: "127.0.0.1", Port: 9527, ProxyPort: 9528, Auth: "history", RateLimit: 200},
 		Discovery: DiscoveryConfig{Enabled: true, Interval: 5 * time.Second, WatchConfigDirs: true},
 		Proxy:     ProxyConfig{Enabled: true, Upstreams: map[string]string{}},
 		Adapters:  map[string]AdapterConfig{},
@@ -207,6 +216,7 @@ func DefaultConfig() Config {
 		Prices:    PricesConfig{URL: "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json", Refresh: "off"},
 		Guard:     GuardConfig{LoopThreshold: 3, OnLoop: "notify", OnBudget: "notify", HoldLimit: 30 * time.Minute, Budget: BudgetConfig{WarnAt: 0.8}},
 		Notify:    NotifyConfig{Events: []string{"waiting", "completed", "loop", "budget", "quota"}, QuotaPercent: 90},
+		Forward:   ForwardConfig{Text: "none"},
 		Logging:   LoggingConfig{Level: "info"},
 		Audit: AuditConfig{
 			Listener:                  AuditListenerConfig{Enabled: true},

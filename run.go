@@ -1,6 +1,7 @@
 package amp
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -45,6 +46,7 @@ func (m *Monitor) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	token = cmp.Or(m.cfg.Server.Token, token)
 	// Holds are in force before the first request can come.
 	if err := m.guard.Load(); err != nil {
 		return err
@@ -81,6 +83,9 @@ func (m *Monitor) Run(ctx context.Context) error {
 		m.countEarlierSpending(ctx)
 		return nil
 	})
+	if m.forwarder != nil {
+		group.Go(func() error { return m.forwarder.Run(ctx) })
+	}
 	if m.refresher != nil {
 		group.Go(func() error { return m.refresher.Run(ctx) })
 	}
@@ -134,6 +139,8 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Token:          token,
 		Auth:           m.cfg.Server.Auth,
 		AllowedOrigins: m.cfg.Server.AllowedOrigins,
+		BehindProxy:    m.cfg.Server.BehindProxy,
+		RateLimit:      m.cfg.Server.RateLimit,
 		Version:        Version(),
 		Label:          m.label,
 		HealthByPort:   m.extraHealth(),
@@ -144,7 +151,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Shutdown:       func() { m.noteStop(); shutdown() },
 		Dialect:        m.cfg.Server.Dialect,
 		Dependents:     m.dependents,
-		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.spanFileRoutes(), m.auditRoutes(), m.mcpRoutes(), web.Routes(token)),
+		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.spanFileRoutes(), m.auditRoutes(), m.mcpRoutes(), m.forwardRoutes(), web.Routes(token)),
 		Page:           web.Page,
 		MasterKey:      m.cfg.Server.MasterKey,
 		Tenant:         m.tenantOf,
@@ -185,6 +192,7 @@ func (m *Monitor) writeNote() error {
 		return nil
 	}
 	daemon := datadir.Daemon{PID: os.Getpid(), Addr: m.addr, ProxyAddr: m.proxyAddr, RootVariables: map[string]string{}}
+	daemon.Token, daemon.Certificate = m.cfg.Server.Token, m.localCertificate()
 	for _, name := range m.RootVariables() {
 		daemon.RootVariables[name] = m.host.Getenv(name)
 	}

@@ -25,8 +25,10 @@ func (c Config) Validate() error {
 		checkChoice("privacy.feed", c.Privacy.Feed, "preview", "none"),
 		checkChoice("privacy.store", c.Privacy.Store, "full", "preview", "none"),
 		checkChoice("prices.refresh", c.Prices.Refresh, "auto", "off"),
+		c.validateAccess(),
 		c.Guard.validate(),
 		c.Audit.validate(),
+		c.validateForward(),
 		checkChoice("logging.level", c.Logging.Level, "debug", "info", "warn", "error"),
 	}
 	if c.Server.Enabled && c.Server.Host == "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/display"
+	"github.com/agent-monitor-proxy/amp/internal/forward"
 	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 
@@ -31,6 +32,8 @@ type daemonStatus struct {
 	Dependents []string       `json:"dependents,omitempty"`
 	Summary    *event.Summary `json:"summary,omitempty"`
 	Burn       *burnRate      `json:"burn,omitempty"`
+	// Forward is absent without forward.url.
+	Forward *forward.Status `json:"forward,omitempty"`
 }
 
 // A burnRate is how fast the running agents use tokens, together.
@@ -63,10 +66,10 @@ func (b *burnRate) String() string {
 
 func statusOf(daemon *client.Client, target client.Target) daemonStatus {
 	status := daemonStatus{
-		Running: true, PID: daemon.Health.PID, URL: "http://" + daemon.Addr,
+		Running: true, PID: daemon.Health.PID, URL: daemon.URL(),
 		Version: daemon.Health.Version, Label: daemon.Health.Label, Uptime: &daemon.Health.Uptime,
 	}
-	if daemon.Owned() {
+	if daemon.Owned() && !daemon.Hub {
 		status.DataDir = string(target.Dir)
 		if running, _ := target.Dir.Running(); running.ProxyAddr != "" {
 			status.ProxyURL = "http://" + running.ProxyAddr
@@ -102,12 +105,19 @@ func statusCommand(app *app) *cobra.Command {
 			return err
 		}
 		status.Burn = burnOf(instances)
+		if daemon.Owned() {
+			// A daemon whose history is broken still has a status, and amp doctor tells of that.
+			_ = daemon.Get(cmd.Context(), forward.StatusPath, &status.Forward)
+		}
 		if *asJSON {
 			return app.printJSON(status)
 		}
 		app.printf("%s", describeDaemon(daemon))
-		if daemon.Owned() {
+		if status.DataDir != "" {
 			app.printf("%s", describeProxy(status))
+		}
+		if status.Forward != nil {
+			app.printf("%s", status.Forward)
 		}
 		app.printf("%s", describeSummary(*status.Summary))
 		if status.Burn.TokensPerMinute > 0 {
@@ -124,7 +134,7 @@ func describeDaemon(daemon *client.Client) string {
 		name += " (" + health.Label + ")"
 	}
 	uptime := time.Duration(health.Uptime * float64(time.Second))
-	return fmt.Sprintf("%s is running on http://%s (pid %d, up %s)", name, daemon.Addr, health.PID, display.Duration(uptime))
+	return fmt.Sprintf("%s is running on %s (pid %d, up %s)", name, daemon.URL(), health.PID, display.Duration(uptime))
 }
 
 func describeProxy(status daemonStatus) string {

@@ -78,7 +78,7 @@ func (p pruning) horizon() int64 { return min(p.before, ceilMillis(time.Now())) 
 func (p pruning) survey(ctx context.Context, db querier) (pruned Pruned, sessions []int64, err error) {
 	err = eachRow(ctx, db, `SELECT s.id, s.activity > 0 AND s.ended_at < ?,
 			count(*) FILTER (WHERE r.hidden = 0 AND r.kind <> 'session'), count(*) FILTER (WHERE r.hidden = 0 AND r.kind = 'model_call')
-		FROM sessions s CROSS JOIN records r WHERE ? IN (0, s.id) AND r.session = s.id AND r.at < ?
+		FROM sessions s CROSS JOIN records r WHERE CAST(? AS BIGINT) IN (0, s.id) AND r.session = s.id AND r.at < ?
 		GROUP BY s.id HAVING s.ended_at < ? OR count(*) FILTER (WHERE r.kind <> 'session') > 0`,
 		[]any{p.before, p.session, p.before, p.before}, func(rows *sql.Rows) error {
 			var (
@@ -162,14 +162,14 @@ func (t *transaction) pruneSession(id int64, p pruning, horizon int64) (done boo
 // horizon: by coming later, or by naming another session.
 func (t *transaction) bury(r *row, p pruning, horizon int64) error {
 	record := r.stored.record
-	r.Filed, r.Live = nil, nil
+	r.Filed, r.Live, r.Forwarded, r.pruned = nil, nil, nil, true
 	for request := range r.Joined {
 		guests, err := t.load("WHERE r.scope = ? AND r.hash = ?", requestScope, request)
 		if err != nil {
 			return err
 		}
 		for _, guest := range guests {
-			guest.Filed, guest.Live = nil, nil
+			guest.Filed, guest.Live, guest.Forwarded, guest.pruned = nil, nil, nil, true
 		}
 	}
 	shared := r.scope == callScope || r.scope == requestScope || r.scope == copyScope
@@ -207,7 +207,11 @@ func (t *transaction) unpruned(r event.Record, s *session) (event.Record, bool) 
 }
 
 // sweep rewrites the file, if it may hold traces of pruned records.
+// PostgreSQL's autovacuum frees their space by itself.
 func (s *Store) sweep(ctx context.Context) error {
+	if s.postgres != nil {
+		return nil
+	}
 	var unswept, busy bool
 	if err := s.writer.QueryRowContext(ctx, "SELECT unswept FROM state").Scan(&unswept); err != nil || !unswept {
 		return err

@@ -30,6 +30,8 @@ type row struct {
 	parser int
 	// absorbed marks a call with no response id that has joined one that has.
 	absorbed bool
+	// pruned marks a row that pruning has emptied.
+	pruned bool
 	// reportedAt is when this transaction took a program's report of it, if it did.
 	reportedAt time.Time
 	// stored is the row as the database has it, if it does.
@@ -42,6 +44,8 @@ type parts struct {
 	Filed *event.Record `json:"filed,omitempty"`
 	// Live is all other sightings, which cannot be had again.
 	Live *event.Record `json:"live,omitempty"`
+	// Forwarded is the latest that each host has sent, which its next replaces.
+	Forwarded map[string]*event.Record `json:"forwarded,omitempty"`
 	// Requests is the sorted hashes of the request ids of a call with a response id.
 	Requests []int64 `json:"requests,omitempty"`
 	// Joined is the calls with no response id that this one stands for, by request.
@@ -103,6 +107,9 @@ func (r *row) own() *event.Record {
 	if r.Filed != nil && r.Live != nil && !r.Filed.Copied && r.Live.Source != 0 && r.Live.Source&^(event.SourceProxy|event.SourceReport) == 0 {
 		own.Session = r.Filed.Session
 	}
+	for _, forwarded := range r.Forwarded {
+		own = merge(own, forwarded)
+	}
 	return own
 }
 
@@ -120,7 +127,7 @@ func (r *row) whole() *event.Record {
 
 // plain reports whether the body and the parser column tell all the parts.
 func (r *row) plain() bool {
-	return (r.Filed == nil || r.Live == nil) && len(r.Joined) == 0 &&
+	return (r.Filed == nil || r.Live == nil) && len(r.Joined) == 0 && r.forwardedPlainly() &&
 		(len(r.Requests) == 0 || (len(r.Requests) == 1 && r.own().Call.RequestID != ""))
 }
 
@@ -179,6 +186,8 @@ func (t *transaction) restore(r *row) error {
 	switch {
 	case was.parts.Valid:
 		err = decode([]byte(was.parts.String), &r.parts)
+	case r.parser == noParser && session.Host != "":
+		r.forward(session.Host, &was.record)
 	case r.parser == noParser:
 		r.Live = &was.record
 		r.noteRequest(was.record)

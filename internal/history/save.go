@@ -43,7 +43,12 @@ func (t *transaction) saveRows() error {
 func (t *transaction) saveRow(r *row, added *inserter) error {
 	record := r.whole()
 	if record == nil {
-		r.Requests = nil
+		if r.Requests = nil; r.stored == nil {
+			return nil
+		}
+		if err := t.noteWithdrawal(r); err != nil {
+			return err
+		}
 		t.tally(r.stored.record, r.stored.columns, -1)
 		return t.exec("DELETE FROM records WHERE id = ?", r.id)
 	}

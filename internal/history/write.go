@@ -15,12 +15,17 @@ type Batch struct {
 	// every batch of an import has one, even if a later batch moves it on.
 	// Records with none count as live sightings, which no parser can correct.
 	Checkpoint *Checkpoint
+	// Delivery, if set, is what another machine has forwarded.
+	Delivery *Delivery
 }
 
 // Write merges batches into history in one transaction, which takes the next
 // change number. If it fails, history is as it was.
 func (s *Store) Write(ctx context.Context, batches ...Batch) error {
 	return failed("write", s.update(ctx, func(t *transaction) error {
+		if err := t.receive(batches); err != nil {
+			return err
+		}
 		arrivals, err := t.admit(batches)
 		if err != nil {
 			return err
@@ -54,6 +59,9 @@ func (t *transaction) admit(batches []Batch) ([]arrival, error) {
 	for _, batch := range batches {
 		count += len(batch.Records)
 	}
+	if err := t.loadSessions(batches); err != nil {
+		return nil, err
+	}
 	arrivals := make([]arrival, 0, count)
 	for _, batch := range batches {
 		from, err := t.advance(batch.Checkpoint)
@@ -84,43 +92,33 @@ func (t *transaction) admit(batches []Batch) ([]arrival, error) {
 
 // loadKnown loads the rows that arrivals are of, and returns the keys that have a tombstone.
 func (t *transaction) loadKnown(arrivals []arrival) (buried map[key]bool, err error) {
-	hashes := map[int64][]int64{}
+	var keys []key
 	for _, a := range arrivals {
 		if a.session.stored || a.scope == callScope || a.scope == requestScope || a.scope == copyScope {
-			hashes[a.scope] = append(hashes[a.scope], a.hash)
+			keys = append(keys, a.key)
 		}
 	}
-	var anyBuried bool
-	if err := t.scan("SELECT EXISTS (SELECT 1 FROM tombstones)", nil, &anyBuried); err != nil {
-		return nil, err
-	}
 	buried = map[key]bool{}
-	for scope, hashes := range hashes {
-		if anyBuried {
-			if err := t.findBuried(scope, hashes, buried); err != nil {
+	for condition := range keyConditions(keys) {
+		if t.anyBuried {
+			if err := t.findBuried(condition, buried); err != nil {
 				return nil, err
 			}
 		}
-		if err := t.loadKeys(scope, hashes); err != nil {
+		if _, err := t.load("WHERE " + condition); err != nil {
 			return nil, err
 		}
 	}
 	return buried, nil
 }
 
-func (t *transaction) findBuried(scope int64, hashes []int64, buried map[key]bool) error {
-	for list := range numberLists(hashes) {
-		err := eachRow(t.ctx, t.tx, "SELECT hash FROM tombstones WHERE scope = ? AND hash IN "+list, []any{scope}, func(rows *sql.Rows) error {
-			k := key{scope: scope}
-			err := rows.Scan(&k.hash)
-			buried[k] = true
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func (t *transaction) findBuried(condition string, buried map[key]bool) error {
+	return eachRow(t.ctx, t.tx, "SELECT scope, hash FROM tombstones r WHERE "+condition, nil, func(rows *sql.Rows) error {
+		var k key
+		err := rows.Scan(&k.scope, &k.hash)
+		buried[k] = true
+		return err
+	})
 }
 
 func (t *transaction) take(a arrival) {

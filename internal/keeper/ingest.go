@@ -22,19 +22,33 @@ type commits struct {
 // A pendingWrite's outcome is guarded by commits.committing.
 type pendingWrite struct {
 	history.Batch
-	done bool
-	err  error
+	weight int
+	done   bool
+	err    error
 }
 
 // Write stores records that have been through pipeline.ForStore, and returns
 // once they are committed. If it fails, none of them is stored. Concurrent
 // calls share a transaction, but not a failure.
 func (k *Keeper) Write(ctx context.Context, records []event.Record) error {
+	return k.writeNow(ctx, &pendingWrite{Batch: history.Batch{Records: records}, weight: weigh(records)})
+}
+
+// Deliver is Write for what another machine has forwarded.
+func (k *Keeper) Deliver(ctx context.Context, d *history.Delivery) error {
+	own := &pendingWrite{Batch: history.Batch{Delivery: d}}
+	for i := range d.Changes {
+		own.weight += weigh([]event.Record{d.Changes[i].Record})
+	}
+	return k.writeNow(ctx, own)
+}
+
+func (k *Keeper) writeNow(ctx context.Context, own *pendingWrite) error {
 	store, err := k.Store(ctx)
 	if err != nil {
 		return err
 	}
-	c, own := &k.commits, &pendingWrite{Batch: history.Batch{Records: records}}
+	c := &k.commits
 	c.callers.Add(1)
 	c.mu.Lock()
 	c.waiting = append(c.waiting, own)
@@ -56,7 +70,7 @@ func (c *commits) next(limit int) []*pendingWrite {
 	defer c.mu.Unlock()
 	n := 0
 	for weight := 0; n < len(c.waiting) && weight <= limit; n++ {
-		weight += weigh(c.waiting[n].Records)
+		weight += c.waiting[n].weight
 	}
 	taken := c.waiting[:n]
 	c.waiting = append([]*pendingWrite(nil), c.waiting[n:]...)

@@ -28,6 +28,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/price"
 )
@@ -198,13 +199,20 @@ func (k *Keeper) write(ctx context.Context, store *history.Store, batches ...his
 	}
 	for _, batch := range batches {
 		for i := range batch.Records {
-			if call := batch.Records[i].Call; call != nil && !k.models[call.Model] {
-				k.models[call.Model] = true
-				k.newModel.Store(true)
-			}
+			k.noteModel(batch.Records[i].Call)
+		}
+		for i := 0; batch.Delivery != nil && i < len(batch.Delivery.Changes); i++ {
+			k.noteModel(batch.Delivery.Changes[i].Record.Call)
 		}
 	}
 	return nil
+}
+
+func (k *Keeper) noteModel(call *event.ModelCall) {
+	if call != nil && !k.models[call.Model] {
+		k.models[call.Model] = true
+		k.newModel.Store(true)
+	}
 }
 
 // A signal wakes one goroutine. Raised many times, it is heard once.
