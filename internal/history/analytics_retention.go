@@ -32,7 +32,7 @@ func (s *Store) ActiveDays(ctx context.Context, tenant string, limit int, zone *
 		present, nextDay map[runner]bool
 	)
 	where := Filter{Tenant: tenant}.startedWithin()
-	err := eachRow(ctx, s.reader, "SELECT s.started_at, s.tenant, s.identity, s.agent, s.host, s.project FROM sessions s WHERE "+
+	err := s.walkRows(ctx, "SELECT s.started_at, s.tenant, s.identity, s.agent, s.host, s.project FROM sessions s WHERE "+
 		where.sql()+" ORDER BY s.started_at DESC", where.args, func(rows *sql.Rows) error {
 		var (
 			at  int64

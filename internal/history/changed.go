@@ -6,7 +6,13 @@ import "sync"
 // committed, by this store or by another on the same database. A follower takes
 // the channel first, then reads what is new, and then waits. It is only a hint:
 // it can be closed for nothing, and a follower also looks now and then unasked.
-func (s *Store) Changed() <-chan struct{} { return s.changed.next() }
+func (s *Store) Changed() <-chan struct{} {
+	next := s.changed.next()
+	if s.postgres != nil {
+		s.postgres.start(s.changed.wake)
+	}
+	return next
+}
 
 // A broadcast wakes all who wait for it.
 type broadcast struct {

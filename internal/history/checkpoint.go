@@ -39,7 +39,7 @@ func (s *Store) Checkpoint(ctx context.Context, agent, path string, pass int) (C
 }
 
 func (s *Store) checkpoints(ctx context.Context, rest string, args ...any) (found []Checkpoint, err error) {
-	err = eachRow(ctx, s.reader, "SELECT agent, path, pass, parser, size, modified_ns, "+rest, args, func(rows *sql.Rows) error {
+	err = eachRow(ctx, s.reader, "SELECT agent, path, pass, parser, size, modified_ns, "+rest+" AND machine = ?", append(args, s.machine), func(rows *sql.Rows) error {
 		var (
 			c        Checkpoint
 			modified int64
@@ -58,7 +58,7 @@ func (s *Store) checkpoints(ctx context.Context, rest string, args ...any) (foun
 func (s *Store) ForgetFiles(ctx context.Context, agent string, paths []string) error {
 	return failed("forget files", s.update(ctx, func(t *transaction) error {
 		for _, path := range paths {
-			if err := t.exec("DELETE FROM files WHERE path = ? AND agent = ?", path, agent); err != nil {
+			if err := t.exec("DELETE FROM files WHERE path = ? AND agent = ? AND machine = ?", path, agent, t.machine); err != nil {
 				return err
 			}
 		}
@@ -83,12 +83,12 @@ func (t *transaction) advance(c *Checkpoint) (origin, error) {
 	f := t.filesByName[name]
 	if f == nil {
 		f = &file{}
-		err := t.scan("SELECT id, first_id, last_id, whole_parser, whole_size FROM files WHERE path = ? AND agent = ? AND pass = ?",
-			[]any{c.Path, c.Agent, c.Pass}, &f.id, &f.firstID, &f.lastID, &f.wholeParser, &f.wholeSize)
+		err := t.scan("SELECT id, first_id, last_id, whole_parser, whole_size FROM files WHERE path = ? AND agent = ? AND pass = ? AND machine = ?",
+			[]any{c.Path, c.Agent, c.Pass, t.machine}, &f.id, &f.firstID, &f.lastID, &f.wholeParser, &f.wholeSize)
 		if errors.Is(err, sql.ErrNoRows) {
 			f.id, f.wholeParser = t.nextID(), c.ParserVersion
-			err = t.scan("SELECT coalesce(min(whole_parser), ?), coalesce(max(whole_size), 0) FROM files WHERE path = ? AND agent = ? AND pass < ?",
-				[]any{c.ParserVersion, c.Path, c.Agent, c.Pass}, &f.wholeParser, &f.wholeSize)
+			err = t.scan("SELECT coalesce(min(whole_parser), ?), coalesce(max(whole_size), 0) FROM files WHERE path = ? AND agent = ? AND pass < ? AND machine = ?",
+				[]any{c.ParserVersion, c.Path, c.Agent, c.Pass, t.machine}, &f.wholeParser, &f.wholeSize)
 		}
 		if err != nil {
 			return origin{}, err
@@ -124,8 +124,8 @@ func (t *transaction) reviseFiles() error {
 // shrunk no longer speaks for its records, and they stay for good.
 func (t *transaction) revise(f *file) error {
 	rows, err := t.load(`JOIN files f ON r.id BETWEEN f.first_id AND f.last_id AND r.file = f.id
-		WHERE f.path = ? AND f.agent = ? AND f.pass <= ? AND (? OR r.parser < ?)`,
-		f.Path, f.Agent, f.Pass, f.Size < f.wholeSize, f.ParserVersion)
+		WHERE f.path = ? AND f.agent = ? AND f.pass <= ? AND f.machine = ? AND (? OR r.parser < ?)`,
+		f.Path, f.Agent, f.Pass, t.machine, f.Size < f.wholeSize, f.ParserVersion)
 	for _, r := range rows {
 		switch {
 		case f.Size < f.wholeSize:
@@ -143,11 +143,11 @@ func (t *transaction) saveFiles() error {
 		if !f.ModTime.IsZero() {
 			modified = f.ModTime.UnixNano()
 		}
-		err := t.exec(`INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+		err := t.exec(`INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
 			parser = excluded.parser, size = excluded.size, modified_ns = excluded.modified_ns,
 			first_id = excluded.first_id, last_id = excluded.last_id,
 			whole_parser = excluded.whole_parser, whole_size = excluded.whole_size, state = excluded.state`,
-			f.id, f.Pass, f.Agent, f.Path, f.ParserVersion, f.Size, modified, f.firstID, f.lastID, f.wholeParser, f.wholeSize, f.State)
+			f.id, f.Pass, f.Agent, f.Path, f.ParserVersion, f.Size, modified, f.firstID, f.lastID, f.wholeParser, f.wholeSize, f.State, t.machine)
 		if err != nil {
 			return err
 		}

@@ -13,10 +13,7 @@ func copyKey(tenant, session, call string) key {
 // supersedeCopies keeps a model call that came in an export from counting
 // beside its original, whichever of the two arrives first.
 func (t *transaction) supersedeCopies(arrivals []arrival) error {
-	var anyCopies bool
-	if err := t.scan("SELECT EXISTS (SELECT 1 FROM records WHERE scope = ?)", []any{int64(copyScope)}, &anyCopies); err != nil {
-		return err
-	}
+	anyCopies := t.anyCopies
 	var hashes []int64
 	for _, a := range arrivals {
 		if a.scope == copyScope {

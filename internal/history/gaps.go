@@ -15,7 +15,12 @@ import (
 const sampledCalls = 500
 
 // Check reads the whole file, and fails with [ErrDamaged] if a page is unsound.
+// Of PostgreSQL it only asks whether it answers.
 func (s *Store) Check(ctx context.Context) error {
+	if s.postgres != nil {
+		_, err := s.PrunedBefore(ctx)
+		return err
+	}
 	var verdict string
 	err := s.reader.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict)
 	if err == nil && verdict != "ok" {

@@ -42,12 +42,7 @@ func (t *transaction) join() error {
 // loadForJoin loads the calls with no response id that the transaction's rows
 // bear on, and every call that they could join. It returns the former.
 func (t *transaction) loadForJoin() (map[int64]*row, error) {
-	var anyStored bool
-	err := t.scan("SELECT EXISTS (SELECT 1 FROM records WHERE scope = ?)", []any{requestScope}, &anyStored)
-	if err != nil {
-		return nil, err
-	}
-	if anyStored {
+	if t.anyNameless {
 		var requests []int64
 		for _, r := range t.order {
 			requests = append(requests, r.Requests...)

@@ -1,9 +1,14 @@
 package history
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
+	"iter"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,6 +28,28 @@ const (
 	// copyScope holds those that came in an export: see [event.Record.CopyOf].
 	copyScope = math.MinInt64
 )
+
+// keyConditions writes keys as conditions on a table r, of a bounded length and in index order.
+func keyConditions(keys []key) iter.Seq[string] {
+	const maxKeys, maxScopes = 1000, 50
+	return func(yield func(string) bool) {
+		slices.SortFunc(keys, func(a, b key) int { return cmp.Or(cmp.Compare(a.scope, b.scope), cmp.Compare(a.hash, b.hash)) })
+		for keys = slices.Compact(keys); len(keys) > 0; {
+			var scopes []string
+			for taken := 0; len(keys) > 0 && taken < maxKeys && len(scopes) < maxScopes; {
+				scope := keys[0].scope
+				var list []byte
+				for ; len(keys) > 0 && keys[0].scope == scope && taken < maxKeys; keys, taken = keys[1:], taken+1 {
+					list = append(strconv.AppendInt(list, keys[0].hash, 10), ',')
+				}
+				scopes = append(scopes, fmt.Sprintf("r.scope = %d AND r.hash IN (%s)", scope, list[:len(list)-1]))
+			}
+			if !yield(strings.Join(scopes, " OR ")) {
+				return
+			}
+		}
+	}
+}
 
 // factScope holds the KindSession records of a session.
 func factScope(session int64) int64 { return requestScope - session }
@@ -76,7 +103,7 @@ func storable(r event.Record) event.Record {
 	if r.Call != nil {
 		call = *r.Call
 	}
-	call.Model, call.Branch = strings.ToValidUTF8(call.Model, "\uFFFD"), strings.ToValidUTF8(call.Branch, "\uFFFD")
+	call.Model, call.Branch = storableName(call.Model), storableName(call.Branch)
 	if t := call.Tokens; t != nil {
 		least := min(t.Input, t.CacheRead, t.CacheWrite, t.CacheWrite1h, t.Output, t.Reasoning, call.WebSearches)
 		most := max(t.Input, t.CacheRead, t.CacheWrite, t.CacheWrite1h, t.Output, t.Reasoning, call.WebSearches)
@@ -88,6 +115,21 @@ func storable(r event.Record) event.Record {
 		r.Call = new(call)
 	}
 	return r
+}
+
+// maxNameBytes lets a model and a branch fit one entry of an index.
+const maxNameBytes = 500
+
+func storableName(name string) string {
+	return cutTo(strings.ToValidUTF8(name, "\uFFFD"), maxNameBytes)
+}
+
+// cutTo shortens valid text to whole characters of at most limit bytes.
+func cutTo(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "")
 }
 
 func storableTime(t time.Time) time.Time {

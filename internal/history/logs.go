@@ -148,7 +148,7 @@ func (s *Store) LogsLike(ctx context.Context, tenant, pattern string) ([]Session
 	if len(pattern) > maxPatternBytes || strings.ContainsAny(pattern, `%\`) {
 		return nil, nil
 	}
-	return s.logsWhere(ctx, tenant, "name LIKE ?", pattern)
+	return s.logsWhere(ctx, tenant, "name"+s.likeInAnyCase()+"?", pattern)
 }
 
 // maxPatternBytes is the length of the longest id.

@@ -8,6 +8,10 @@ import (
 // stepRows is how many records Reprice and Prune take in one transaction.
 const stepRows = 2000
 
+// repricingTo begins the stored version while a repricing is under way. A write
+// at other prices clears it, and the costs then stay known to be of several.
+const repricingTo = "to "
+
 func (s *Store) priceVersion() string {
 	if s.prices == nil {
 		return "none"
@@ -28,9 +32,12 @@ func (s *Store) Reprice(ctx context.Context) error {
 	for after, done := int64(0), false; !done && err == nil; {
 		err = s.update(ctx, func(t *transaction) error {
 			rows, err := t.load("WHERE r.id > ? AND r.kind = 'model_call' ORDER BY r.id LIMIT ?", after, stepRows)
+			if after == 0 {
+				t.priceVersion = repricingTo + version
+			}
 			if done = len(rows) < stepRows; !done {
 				after = rows[len(rows)-1].id
-			} else if version == s.priceVersion() {
+			} else if t.priceVersion == repricingTo+version {
 				t.priceVersion = version
 			}
 			return err

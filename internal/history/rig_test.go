@@ -36,10 +36,9 @@ func tempPath(t testing.TB) string { return filepath.Join(t.TempDir(), "history.
 
 func openAt(t testing.TB, path string, prices *price.Book) *Store {
 	t.Helper()
-	s, err := Open(t.Context(), Options{Path: path, Prices: prices})
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
-	return s
+	o := optionsAt(t, path)
+	o.Prices = prices
+	return openWith(t, o)
 }
 
 func storeWith(t testing.TB, records ...event.Record) *Store {

@@ -59,8 +59,9 @@ const (
 	isStep      = "r.kind IN ('prompt', 'model_call', 'tool_call', 'span')"
 	stepColumns = recordColumns + ", s.identity, r.change, r.session"
 	// CROSS JOIN keeps the order of its tables.
-	bySession = "sessions s CROSS JOIN records r INDEXED BY records_by_session"
-	byRecord  = "records r CROSS JOIN sessions s"
+	bySession        = "sessions s CROSS JOIN records r" + sessionIndexHint
+	sessionIndexHint = " INDEXED BY records_by_session"
+	byRecord         = "records r CROSS JOIN sessions s"
 )
 
 func scanStep(rows *sql.Rows) (step Step, err error) {
@@ -86,7 +87,7 @@ type Outline struct {
 func (s *Store) EachOutlined(ctx context.Context, q Outline, visit func(Step)) error {
 	mentioned, args := "FALSE", []any{}
 	for _, text := range q.Mentions {
-		mentioned, args = mentioned+" OR r.body LIKE ?", append(args, "%"+text+"%")
+		mentioned, args = mentioned+" OR r.body"+s.likeInAnyCase()+"?", append(args, "%"+text+"%")
 	}
 	where := q.onRecords(isStep)
 	if q.Kind != "" {
@@ -128,7 +129,7 @@ func (s *Store) EachMentioning(ctx context.Context, scope Scope, text string, vi
 		return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789 .-_", r)
 	})
 	longest := slices.MaxFunc(append(plain, ""), func(a, b string) int { return len(a) - len(b) })
-	where := scope.onRecords(isStep+" AND r.body LIKE ?", "%"+longest+"%")
+	where := scope.onRecords(isStep+" AND r.body"+s.likeInAnyCase()+"?", "%"+longest+"%")
 	return s.walkSteps(ctx, where, "r.at, r.id", visit)
 }
 
@@ -142,7 +143,7 @@ func (s *Store) LatestToolCalls(ctx context.Context, scope Scope, limit int) (st
 }
 
 func (s *Store) walkSteps(ctx context.Context, where clause, order string, visit func(Step) bool) error {
-	err := eachRow(ctx, s.reader, "SELECT "+stepColumns+" FROM "+bySession+" WHERE "+where.sql()+
+	err := s.walkRows(ctx, "SELECT "+stepColumns+" FROM "+bySession+" WHERE "+where.sql()+
 		" ORDER BY s.started_at DESC, s.id DESC, "+order, where.args, func(rows *sql.Rows) error {
 		step, err := scanStep(rows)
 		if err == nil && !visit(step) {

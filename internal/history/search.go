@@ -1,9 +1,11 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -59,7 +61,7 @@ type Match struct {
 // decides, so that punctuation and the order of words count too.
 func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 	page, terms := SearchPage{Hits: []Hit{}}, parseTerms(q.Text)
-	where, err := q.candidates(terms)
+	where, err := s.candidates(q, terms)
 	if err != nil || len(terms) == 0 {
 		return page, err
 	}
@@ -71,12 +73,7 @@ func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 		}
 		defer func() { _ = read.Close() }()
 		var last place
-		query := "SELECT r.at, r.id FROM " + recordTables + " WHERE " + where.sql() + " ORDER BY r.at DESC, r.id DESC"
-		return eachRow(ctx, tx, query, where.args, func(rows *sql.Rows) error {
-			var here place
-			if err := rows.Scan(&here.at, &here.id); err != nil {
-				return err
-			}
+		return eachCandidate(ctx, tx, where, q.Limit, func(here place) error {
 			hit, found, err := readHit(context.WithoutCancel(ctx), read, here, terms)
 			if !found {
 				return err
@@ -96,14 +93,16 @@ func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 }
 
 // candidates returns the conditions on recordTables that SQL can check.
-func (q SearchQuery) candidates(terms []term) (clause, error) {
+func (s *Store) candidates(q SearchQuery, terms []term) (clause, error) {
 	c := q.onWholeSessions()
 	since, until := q.span()
 	c.and(searchable+" AND r.hidden = 0 AND r.at >= ? AND r.at < ?", since, until)
 	if q.Kind != "" {
 		c.and("r.kind = ?", string(q.Kind))
 	}
-	if words := indexQuery(terms); words != "" {
+	if words := indexQuery(terms); words != "" && s.postgres != nil {
+		c.and("r.id IN (SELECT id FROM search WHERE words @@ CAST(? AS tsquery))", vectorQuery(terms))
+	} else if words != "" {
 		c.and("r.id IN (SELECT rowid FROM search WHERE search MATCH ?)", words)
 	}
 	if q.Cursor == "" {
@@ -112,6 +111,26 @@ func (q SearchQuery) candidates(terms []term) (clause, error) {
 	last, err := parsePlace(q.Cursor)
 	c.and("(r.at, r.id) < (?, ?)", last.at, last.id)
 	return c, err
+}
+
+// eachCandidate visits places, newest first. It reads them in growing pieces,
+// since a page seldom needs many more than its hits, and visit has queries of its own.
+func eachCandidate(ctx context.Context, tx *sql.Tx, where clause, hits int, visit func(place) error) error {
+	const largestPiece = 1 << 20
+	query := "SELECT r.at, r.id FROM " + recordTables + " WHERE " + where.sql() + " ORDER BY r.at DESC, r.id DESC LIMIT ? OFFSET ?"
+	for size, seen := 256+4*min(cmp.Or(max(hits, 0), largestPiece), largestPiece/4), 0; ; size = min(16*size, largestPiece) {
+		var piece []place
+		err := eachRow(ctx, tx, query, append(slices.Clip(where.args), size, seen), func(rows *sql.Rows) error {
+			piece = append(piece, place{})
+			return rows.Scan(&piece[len(piece)-1].at, &piece[len(piece)-1].id)
+		})
+		for i := 0; err == nil && i < len(piece); i++ {
+			err = visit(piece[i])
+		}
+		if seen += size; err != nil || len(piece) < size {
+			return err
+		}
+	}
 }
 
 func readHit(ctx context.Context, read *sql.Stmt, p place, terms []term) (hit Hit, found bool, err error) {

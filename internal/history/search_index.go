@@ -39,7 +39,7 @@ func (s *Store) Index(ctx context.Context, limit int) (left bool, err error) {
 		entries, more, err := unindexed(ctx, tx, last, max(limit, 1))
 		if err == nil && len(entries) > 0 {
 			left = more || deleted
-			return addToIndex(ctx, tx, entries)
+			return s.addToIndex(ctx, tx, entries)
 		}
 		if err == nil && deleted {
 			left, err = purgeIndex(ctx, tx)
@@ -56,7 +56,7 @@ type indexEntry struct {
 
 func unindexed(ctx context.Context, tx *sql.Tx, after indexEntry, limit int) (entries []indexEntry, more bool, err error) {
 	rows, err := tx.QueryContext(ctx, "SELECT r.change, r.id, r.kind, r.body FROM records r WHERE "+searchable+
-		" AND (r.change, r.id) > (?, ?) ORDER BY r.change, r.id", after.change, after.id)
+		" AND (r.change, r.id) > (?, ?) ORDER BY r.change, r.id LIMIT ?", after.change, after.id, limit+1)
 	if err != nil {
 		return nil, false, err
 	}
@@ -78,10 +78,13 @@ func unindexed(ctx context.Context, tx *sql.Tx, after indexEntry, limit int) (en
 	return entries, false, rows.Err()
 }
 
-func addToIndex(ctx context.Context, tx *sql.Tx, entries []indexEntry) error {
+func (s *Store) addToIndex(ctx context.Context, tx *sql.Tx, entries []indexEntry) error {
 	last := entries[len(entries)-1]
 	if _, err := tx.ExecContext(ctx, "UPDATE search_state SET change = ?, id = ?", last.change, last.id); err != nil {
 		return err
+	}
+	if s.postgres != nil {
+		return addVectors(ctx, tx, entries)
 	}
 	insert, err := tx.PrepareContext(ctx, "INSERT OR REPLACE INTO search (rowid, words) VALUES (?, ?)")
 	if err != nil {

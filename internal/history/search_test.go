@@ -12,7 +12,7 @@ import (
 )
 
 func openForSearch(t *testing.T, path string, texts ...string) *Store {
-	s, err := Open(t.Context(), Options{Path: path})
+	s, err := Open(t.Context(), optionsAt(t, path))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,6 +53,7 @@ func TestIndexResumesInBoundedStepsAfterReopening(t *testing.T) {
 }
 
 func TestPrunedWordsLeaveTheIndexPages(t *testing.T) {
+	onlySQLite(t)
 	texts := append(strings.Fields(strings.Repeat("common ", 50)), "zanzibar")
 	s := openForSearch(t, filepath.Join(t.TempDir(), "history.db"), texts...)
 	readable := func() (found bool) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -35,8 +36,12 @@ const selectSession = `SELECT id, tenant, host, agent, name, activity, prompts, 
 	proxied_at, tool_spans FROM sessions `
 
 func (t *transaction) loadSession(clause string, args ...any) (*session, error) {
+	return t.scanSession(func(into ...any) error { return t.scan(selectSession+clause, args, into...) })
+}
+
+func (t *transaction) scanSession(scan func(into ...any) error) (*session, error) {
 	s := &session{stored: true}
-	err := t.scan(selectSession+clause, args, &s.id, &s.Tenant, &s.Host, &s.Agent, &s.ID,
+	err := scan(&s.id, &s.Tenant, &s.Host, &s.Agent, &s.ID,
 		&s.activity, &s.prompts, &s.toolCalls, &s.toolErrors, &s.filed, &s.prunedBefore, &s.folder, &s.project,
 		&s.loops, &s.outcome, &s.outcomeAt, &s.promptedAt, &s.reachedAt, &s.touchedAt, &s.proxiedAt, &s.toolSpans)
 	if err == nil {
@@ -44,6 +49,30 @@ func (t *transaction) loadSession(clause string, args ...any) (*session, error) 
 		t.sessions[s.Session], t.sessionsByID[s.id] = s, s
 	}
 	return s, err
+}
+
+// loadSessions finds the stored sessions of batches many at a time, and notes which are new.
+func (t *transaction) loadSessions(batches []Batch) error {
+	var uuids []any
+	for _, batch := range batches {
+		for i := range batch.Records {
+			if name := batch.Records[i].Session; !t.sought[name] && t.sessions[name] == nil {
+				t.sought[name], uuids = true, append(uuids, UUID(name))
+			}
+		}
+	}
+	const atOnce = 16 // Lists of one length need one statement.
+	for some := range slices.Chunk(uuids, atOnce) {
+		some = append(some, make([]any, atOnce-len(some))...)
+		err := eachRow(t.ctx, t, selectSession+"WHERE uuid IN (?"+strings.Repeat(", ?", atOnce-1)+")", some, func(rows *sql.Rows) error {
+			_, err := t.scanSession(rows.Scan)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *transaction) sessionByID(id int64) (*session, error) {
@@ -58,12 +87,14 @@ func (t *transaction) session(name event.Session) (*session, error) {
 	if s := t.sessions[name]; s != nil {
 		return s, nil
 	}
-	s, err := t.loadSession("WHERE name = ? AND agent = ? AND host = ? AND tenant = ?", name.ID, name.Agent, name.Host, name.Tenant)
-	if errors.Is(err, sql.ErrNoRows) {
-		s, err = &session{Session: name, id: t.nextID()}, nil
-		t.sessions[name], t.sessionsByID[s.id] = s, s
+	if !t.sought[name] {
+		if s, err := t.loadSession("WHERE uuid = ?", UUID(name)); !errors.Is(err, sql.ErrNoRows) {
+			return s, err
+		}
 	}
-	return s, err
+	s := &session{Session: name, id: t.nextID()}
+	t.sessions[name], t.sessionsByID[s.id] = s, s
+	return s, nil
 }
 
 func (t *transaction) sortedSessions() []*session {

@@ -1,4 +1,5 @@
-// Package history keeps what agents did and spent in an SQLite file.
+// Package history keeps what agents did and spent in an SQLite file, or in
+// a PostgreSQL database that several stores may share.
 //
 // A [Store] takes sightings in any order, any number of times, and keeps one
 // record of each fact. It has one writer, whose transactions commit records
@@ -28,8 +29,8 @@ import (
 )
 
 var (
-	// ErrNewerSchema means that a later version of amp wrote the file.
-	ErrNewerSchema = errors.New("the history file was written by a newer version of amp")
+	// ErrNewerSchema means that a later version of amp wrote the database.
+	ErrNewerSchema = errors.New("history was written by a newer version of amp")
 	// ErrDamaged means that the file is not a sound database. It is left as it is.
 	ErrDamaged = errors.New("the history file is damaged")
 )
@@ -54,6 +55,8 @@ type Options struct {
 	Path string
 	// URL, if set, is a PostgreSQL database to use in place of the file.
 	URL string
+	// Machine keeps the checkpoints of this store's files apart from those of others on the database.
+	Machine string
 	// Prices may be nil, and then no call has a cost.
 	Prices *price.Book
 	Log    *zap.Logger
@@ -65,38 +68,49 @@ type Store struct {
 	writer, reader *sql.DB
 	compiled       statements
 	changed        broadcast
-	prices         *price.Book
-	log            *zap.Logger
+	// postgres is nil on SQLite.
+	postgres *listener
+	machine  string
+	prices   *price.Book
+	log      *zap.Logger
 }
 
 // Open opens a history and brings its schema up to date.
 func Open(ctx context.Context, o Options) (*Store, error) {
-	s, err := open(ctx, o)
-	return s, failed("open "+o.Path, err)
-}
-
-func open(ctx context.Context, o Options) (*Store, error) {
-	path, err := filepath.Abs(o.Path)
-	if err != nil {
-		return nil, err
-	}
-	if err := createPrivate(path); err != nil {
-		return nil, err
-	}
-	s := &Store{prices: o.Prices, log: o.Log, compiled: statements{byQuery: map[string]*sql.Stmt{}}}
+	s := &Store{prices: o.Prices, log: o.Log, machine: o.Machine, compiled: statements{byQuery: map[string]*sql.Stmt{}}}
 	if s.log == nil {
 		s.log = zap.NewNop()
 	}
-	if s.reader, err = connect(path, readerSettings, maxReaders); err != nil {
+	var err error
+	if o.URL != "" {
+		err = failed("open history.url", s.openPostgres(ctx, o.URL))
+	} else {
+		err = failed("open "+o.Path, s.openFile(ctx, o.Path))
+	}
+	if err != nil {
 		return nil, err
 	}
-	if s.writer, err = connect(path, writerSettings, 1); err != nil {
-		return nil, errors.Join(err, s.reader.Close())
-	}
-	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
 	return s, nil
+}
+
+func (s *Store) openFile(ctx context.Context, path string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if err := createPrivate(path); err != nil {
+		return err
+	}
+	if s.reader, err = connect(path, readerSettings, maxReaders); err != nil {
+		return err
+	}
+	if s.writer, err = connect(path, writerSettings, 1); err != nil {
+		return errors.Join(err, s.reader.Close())
+	}
+	if err := s.migrateFile(ctx); err != nil {
+		return errors.Join(err, s.Close())
+	}
+	return nil
 }
 
 // createPrivate makes the file owner-only; SQLite gives its side files the
@@ -131,24 +145,16 @@ func connect(path, settings string, connections int) (*sql.DB, error) {
 	return db, nil
 }
 
-// migrate writes nothing until it knows that the schema is an older one.
-func (s *Store) migrate(ctx context.Context) error {
-	folder, err := fs.Sub(migrations, "migrations/sqlite")
+// migrateFile writes nothing until it knows that the schema is an older one.
+func (s *Store) migrateFile(ctx context.Context) error {
+	var migrated bool
+	err := s.reader.QueryRowContext(ctx, "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?", goose.DefaultTablename).Scan(&migrated)
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer, folder, goose.WithDisableGlobalRegistry(true))
-	if err != nil {
+	provider, behind, err := pendingMigrations(ctx, goose.DialectSQLite3, "sqlite", s.reader, s.writer, migrated)
+	if !behind {
 		return err
-	}
-	sources := provider.ListSources()
-	latest := sources[len(sources)-1].Version
-	version, err := s.schemaVersion(ctx)
-	switch {
-	case err != nil || version == latest:
-		return err
-	case version > latest:
-		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerSchema, version, latest)
 	}
 	if _, err := s.writer.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
@@ -157,17 +163,33 @@ func (s *Store) migrate(ctx context.Context) error {
 	return err
 }
 
-func (s *Store) schemaVersion(ctx context.Context) (version int64, err error) {
-	var tables int
-	err = s.reader.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema WHERE name = ?", goose.DefaultTablename).Scan(&tables)
-	if err == nil && tables > 0 {
-		err = s.reader.QueryRowContext(ctx, "SELECT coalesce(max(version_id), 0) FROM "+goose.DefaultTablename).Scan(&version)
+// pendingMigrations reports whether the schema is behind a folder's migrations, and fails if it is ahead.
+func pendingMigrations(ctx context.Context, dialect goose.Dialect, folder string, reader, writer *sql.DB, migrated bool) (*goose.Provider, bool, error) {
+	files, err := fs.Sub(migrations, "migrations/"+folder)
+	if err != nil {
+		return nil, false, err
 	}
-	return version, err
+	provider, err := goose.NewProvider(dialect, writer, files, goose.WithDisableGlobalRegistry(true))
+	if err != nil || !migrated {
+		return provider, err == nil, err
+	}
+	var version int64
+	if err := reader.QueryRowContext(ctx, "SELECT coalesce(max(version_id), 0) FROM "+goose.DefaultTablename).Scan(&version); err != nil {
+		return nil, false, err
+	}
+	sources := provider.ListSources()
+	latest := sources[len(sources)-1].Version
+	if version > latest {
+		return nil, false, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerSchema, version, latest)
+	}
+	return provider, version < latest, nil
 }
 
-// Close waits for running statements, and closes the file.
+// Close waits for running statements, and lets go of the database.
 func (s *Store) Close() error {
+	if s.postgres != nil {
+		s.postgres.close()
+	}
 	return failed("close", errors.Join(s.reader.Close(), s.writer.Close()))
 }
 

@@ -15,6 +15,7 @@ import (
 )
 
 func TestAFileThatCannotBeUsedIsRefusedUntouched(t *testing.T) {
+	onlySQLite(t)
 	newer := tempPath(t)
 	s := openAt(t, newer, nil)
 	_, err := s.writer.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)")
@@ -38,6 +39,7 @@ func TestAFileThatCannotBeUsedIsRefusedUntouched(t *testing.T) {
 }
 
 func TestFilesAreOwnerOnlyUnderAnyName(t *testing.T) {
+	onlySQLite(t)
 	if runtime.GOOS == "windows" {
 		t.Skip("no file modes")
 	}
@@ -66,6 +68,12 @@ func TestWhatWasPrunedLeavesNoTraceAndIsNotImportedAgain(t *testing.T) {
 	for _, q := range []PruneQuery{{Before: later}, {Session: "ol"}} {
 		path := tempPath(t)
 		s := openAt(t, path, nil)
+		stored := func() []byte {
+			if postgres != nil {
+				return []byte(strings.Join(contents(t, s), "") + textOf(t, s, "SELECT CAST(words AS text) FROM search"))
+			}
+			return append(readFile(t, path), readFile(t, path+"-wal")...)
+		}
 		mustWrite(t, s, readFrom("f", 1, 1, records...))
 		indexEverything(t, s)
 		for _, q.DryRun = range []bool{true, false} {
@@ -74,14 +82,14 @@ func TestWhatWasPrunedLeavesNoTraceAndIsNotImportedAgain(t *testing.T) {
 			check(t, err)
 			same(t, "pruned", pruned, Pruned{Sessions: 1, Records: stepRows + 3, Requests: 2, DryRun: q.DryRun, PrunedBefore: event.Millis(millis(q.Before))})
 		}
-		if size := len(readFile(t, path)); size > 200_000 {
+		if size := len(stored()); size > 400_000 {
 			t.Errorf("the file still has %d bytes", size)
 		}
 		mustWrite(t, s, readFrom("f", 2, 1, append(records, callOf("old", "straddles", later.Add(time.Second), 100))...))
 		wantTotals(t, s, 1, 10)
 		left := sessionsOf(t, s, SessionQuery{})
 		same(t, "sessions", fmt.Sprint(len(left), left[0].Project), "1/kept")
-		same(t, "a trace", bytes.Contains(append(readFile(t, path), readFile(t, path+"-wal")...), []byte("anzibar")), false)
+		same(t, "a trace", bytes.Contains(stored(), []byte("anzibar")), false)
 
 		mustWrite(t, s, readFrom("f", 2, 2, callOf("old", "resumed", time.Now().Add(time.Minute), 1000)))
 		same(t, "after resuming", outputBy(t, s, UsageQuery{By: "project"}), map[string]int64{"/p": 1000, "/kept": 10})

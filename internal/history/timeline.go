@@ -76,7 +76,7 @@ func (s *Store) Timeline(ctx context.Context, session Session, cursor string, li
 func (s *Store) recordsAfter(ctx context.Context, session int64, f Filter, after place, limit int) (records []storedRecord, next *place, err error) {
 	since, until := f.span()
 	size := 0
-	err = eachRow(ctx, s.reader, "SELECT "+recordColumns+", octet_length(r.body) FROM "+recordTables+`
+	err = s.walkRows(ctx, "SELECT "+recordColumns+", octet_length(r.body) FROM "+recordTables+`
 		WHERE r.session = ? AND (r.at, r.id) > (?, ?) AND r.hidden = 0 AND (r.kind = 'session' OR r.at >= ? AND r.at < ?)
 		ORDER BY r.at, r.id`, []any{session, after.at, after.id, since, until}, func(rows *sql.Rows) error {
 		if limit > 0 && len(records) == limit || size >= stepBytes {

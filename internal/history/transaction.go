@@ -19,35 +19,40 @@ type transaction struct {
 	// and tx already ends with the caller's.
 	ctx        context.Context
 	tx         *sql.Tx
+	machine    string
 	prices     *price.Book
 	compiled   *statements
 	statements map[string]*sql.Stmt
 
 	change, lastID, prunedBefore int64
 	priceVersion                 string
+	// These say whether history began the transaction with any tombstone, copy or call with no response id.
+	anyBuried, anyCopies, anyNameless bool
 
 	rows         map[key]*row
 	order        []*row
 	sessions     map[event.Session]*session
 	sessionsByID map[int64]*session
-	files        map[int64]*file
-	filesByName  map[fileName]*file
-	rollups      map[rollupKey]sums
+	// sought has the sessions that are in sessions if they are stored.
+	sought      map[event.Session]bool
+	files       map[int64]*file
+	filesByName map[fileName]*file
+	rollups     map[rollupKey]sums
 }
 
 // update runs work in a transaction, and saves what it did.
 func (s *Store) update(ctx context.Context, work func(*transaction) error) error {
 	used := map[string]*sql.Stmt{}
 	defer s.compiled.keep(ctx, s.writer, used)
-	defer s.changed.wake()
-	return transact(ctx, s.writer, func(tx *sql.Tx) error {
+	err := transact(ctx, s.writer, func(tx *sql.Tx) error {
 		t := &transaction{
-			ctx: context.WithoutCancel(ctx), tx: tx, prices: s.prices, compiled: &s.compiled, statements: used,
+			ctx: context.WithoutCancel(ctx), tx: tx, machine: s.machine, prices: s.prices, compiled: &s.compiled, statements: used,
 			rows: map[key]*row{}, sessions: map[event.Session]*session{}, sessionsByID: map[int64]*session{},
-			files: map[int64]*file{}, filesByName: map[fileName]*file{}, rollups: map[rollupKey]sums{},
+			files: map[int64]*file{}, filesByName: map[fileName]*file{}, rollups: map[rollupKey]sums{}, sought: map[event.Session]bool{},
 		}
-		err := t.scan("SELECT last_change + 1, last_id, pruned_before, price_version FROM state", nil,
-			&t.change, &t.lastID, &t.prunedBefore, &t.priceVersion)
+		err := t.scan(`SELECT last_change + 1, last_id, pruned_before, price_version, EXISTS (SELECT 1 FROM tombstones),
+			EXISTS (SELECT 1 FROM records WHERE scope = ?), EXISTS (SELECT 1 FROM records WHERE scope = ?) FROM state`,
+			[]any{int64(copyScope), requestScope}, &t.change, &t.lastID, &t.prunedBefore, &t.priceVersion, &t.anyBuried, &t.anyCopies, &t.anyNameless)
 		if err != nil {
 			return err
 		}
@@ -61,12 +66,16 @@ func (s *Store) update(ctx context.Context, work func(*transaction) error) error
 		if err := t.save(); err != nil {
 			return err
 		}
-		if prices != s.priceVersion() || prices != t.priceVersion {
+		if prices != s.priceVersion() || prices != strings.TrimPrefix(t.priceVersion, repricingTo) {
 			t.priceVersion = ""
 		}
 		return t.exec("UPDATE state SET last_change = ?, last_id = ?, pruned_before = ?, price_version = ?",
 			t.change, t.lastID, t.prunedBefore, t.priceVersion)
 	})
+	if err == nil {
+		s.changed.wake()
+	}
+	return err
 }
 
 func (t *transaction) nextID() int64 {
@@ -84,10 +93,11 @@ func (t *transaction) prepared(query string) (*sql.Stmt, error) {
 	return statement, err
 }
 
+// exec runs a statement. Its error may come from a later query, or from the commit.
 func (t *transaction) exec(query string, args ...any) error {
 	statement, err := t.prepared(query)
 	if err == nil {
-		_, err = statement.ExecContext(t.ctx, args...)
+		_, err = statement.ExecContext(unawaited(t.ctx), args...)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,8 +66,10 @@ func TestSightingsGiveTheSameHistoryInAnyOrderAndRepetition(t *testing.T) {
 	atOnce, piecemeal := openAt(t, tempPath(t), nil), openAt(t, tempPath(t), nil)
 	rapid.Check(t, func(rt *rapid.T) {
 		for _, s := range []*Store{atOnce, piecemeal} {
-			_, err := s.writer.Exec("DELETE FROM records; DELETE FROM requests; DELETE FROM rollups; DELETE FROM sessions; DELETE FROM files")
-			check(rt, err)
+			for _, table := range []string{"records", "requests", "rollups", "sessions", "files"} {
+				_, err := s.writer.Exec("DELETE FROM " + table)
+				check(rt, err)
+			}
 		}
 		batches := rapid.SliceOfN(rapid.Custom(drawBatch), 8, 20).Draw(rt, "batches")
 		mustWrite(t, atOnce, batches...)
@@ -139,9 +142,17 @@ func TestRecordsOutliveTheirFile(t *testing.T) {
 func TestOnlyAChangedRecordTakesTheNextChangeNumber(t *testing.T) {
 	s := storeWith(t, callOf("s", "a", noon, 1), callOf("s", "b", noon, 1))
 	mustWrite(t, s, Batch{Records: []event.Record{callOf("s", "a", noon.Local(), 1), callOf("s", "b", noon, 2)}})
-	var changes string
-	check(t, s.reader.QueryRow("SELECT group_concat(change ORDER BY id) FROM records").Scan(&changes))
-	same(t, "changes", changes, "1,2")
+	same(t, "changes", textOf(t, s, "SELECT change FROM records ORDER BY id"), "1,2")
+}
+
+// textOf joins the values of a query of one column with commas.
+func textOf(t *testing.T, s *Store, query string) string {
+	var values []string
+	check(t, eachRow(t.Context(), s.reader, query, nil, func(rows *sql.Rows) error {
+		values = append(values, "")
+		return rows.Scan(&values[len(values)-1])
+	}))
+	return strings.Join(values, ",")
 }
 
 func TestAFullDiskFailsTheWriteAndItsCheckpointAndNothingElse(t *testing.T) {
@@ -152,7 +163,11 @@ func TestAFullDiskFailsTheWriteAndItsCheckpointAndNothingElse(t *testing.T) {
 		big.Records = append(big.Records, callOf("s", fmt.Sprint(i), noon, 1))
 	}
 	for _, pages := range []int{1, 1 << 20} {
-		_, err := s.writer.Exec(fmt.Sprint("PRAGMA max_page_count = ", pages))
+		limit := fmt.Sprint("PRAGMA max_page_count = ", pages)
+		if postgres != nil { // A constraint fails the write as far in.
+			limit = fmt.Sprintf("ALTER TABLE records DROP CONSTRAINT IF EXISTS room, ADD CONSTRAINT room CHECK (id < 1000 * %d)", pages)
+		}
+		_, err := s.writer.Exec(limit)
 		check(t, err)
 		written := s.Write(t.Context(), big) == nil
 		saved, found, err := s.Checkpoint(t.Context(), "agent", "f", 0)

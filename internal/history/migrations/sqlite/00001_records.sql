@@ -107,7 +107,8 @@ CREATE TABLE files (
     whole_parser INTEGER NOT NULL, -- parser and size of the last reading that reached the end
     whole_size   BIGINT NOT NULL,
     state        BLOB,
-    UNIQUE (path, agent, pass)
+    machine      TEXT NOT NULL,    -- whose file it is, where several share the database
+    UNIQUE (path, agent, pass, machine)
 );
 
 -- Pruned records that their time alone would not keep out.
