@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +19,7 @@ import (
 const (
 	databaseFile = "history.db"
 	lockFile     = "history.lock"
+	machineFile  = "history.id"
 	lockPoll     = 25 * time.Millisecond
 )
 
@@ -26,9 +28,10 @@ var (
 	errClosed = errors.New("history is closed")
 )
 
-// database is the store, and the lock that makes this process its one writer.
+// database is the store, and the lock that makes this process its one writer
+// or, with a url, the one importer of this machine's files.
 type database struct {
-	dir string
+	dir, url string
 
 	mu     sync.Mutex
 	closed bool
@@ -39,11 +42,14 @@ type database struct {
 
 func (d *database) path() string { return filepath.Join(d.dir, databaseFile) }
 
+func (k *Keeper) storeOptions() history.Options {
+	return history.Options{Path: k.database.path(), URL: k.database.url, Prices: k.options.Prices, Log: k.log}
+}
+
 // open returns the store, and waits a while for a process that has it.
 func (k *Keeper) open(ctx context.Context) (*history.Store, error) {
-	options := history.Options{Path: k.database.path(), Prices: k.options.Prices, Log: k.log}
 	for deadline := time.Now().Add(k.pace.lockWait); ; {
-		store, err := k.database.open(ctx, options)
+		store, err := k.database.open(ctx, k.storeOptions())
 		if !errors.Is(err, errBusy) || time.Now().After(deadline) {
 			return store, k.note(ctx, opening, err)
 		}
@@ -59,7 +65,7 @@ func (d *database) open(ctx context.Context, options history.Options) (*history.
 	if d.closed {
 		return nil, errClosed
 	}
-	if d.store != nil && !d.moved() {
+	if d.store != nil && (d.url != "" || !d.moved()) {
 		return d.store, nil
 	}
 	_ = d.release() // of a file that is no longer history
@@ -73,15 +79,35 @@ func (d *database) open(ctx context.Context, options history.Options) (*history.
 	} else if !locked {
 		return nil, fmt.Errorf("%w (it holds %s)", errBusy, lock.Path())
 	}
+	var err error
+	if d.url != "" {
+		if options.Machine, err = d.machine(); err != nil {
+			return nil, errors.Join(err, lock.Unlock())
+		}
+	}
 	store, err := history.Open(ctx, options)
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	d.lock, d.store = lock, store
+	if d.lock, d.store = lock, store; d.url != "" {
+		return store, nil
+	}
 	if d.file, err = os.Stat(d.path()); err != nil {
 		return nil, errors.Join(err, d.release())
 	}
 	return store, nil
+}
+
+// machine returns the name that this data folder's checkpoints have in a shared
+// database. Losing it costs only a second reading of the files.
+func (d *database) machine() (string, error) {
+	path := filepath.Join(d.dir, machineFile)
+	name, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(name) == 0 {
+		name = []byte(rand.Text())
+		err = os.WriteFile(path, name, 0o600)
+	}
+	return string(name), err
 }
 
 // moved reports whether the open file has been put aside, as a damaged one

@@ -16,7 +16,7 @@ import (
 const checkTime = 10 * time.Second
 
 // Diagnose tells where history is, what it lacks and why. It imports nothing,
-// and makes no history where there is none.
+// and makes no file where there is none.
 func (k *Keeper) Diagnose(ctx context.Context) []adapter.Finding {
 	var findings []adapter.Finding
 	tell := func(problem bool, message, advice string) {
@@ -26,6 +26,14 @@ func (k *Keeper) Diagnose(ctx context.Context) []adapter.Finding {
 
 	path := k.database.path()
 	switch info, err := os.Stat(path); {
+	case k.database.url != "":
+		name, _ := history.CheckURL(k.database.url) // The probe meets the same error.
+		tell(false, "in PostgreSQL at "+name, "")
+		var notes []string
+		notes, r.faults[opening] = k.probe(ctx)
+		for _, note := range notes {
+			tell(false, note, "")
+		}
 	case errors.Is(err, fs.ErrNotExist):
 		tell(false, "none yet: it will be in "+path, "")
 	case err != nil:
@@ -72,10 +80,10 @@ func (k *Keeper) Diagnose(ctx context.Context) []adapter.Finding {
 func (k *Keeper) probe(ctx context.Context) (notes []string, err error) {
 	d := &k.database
 	if !d.isOpen() {
-		d = &database{dir: d.dir}
+		d = &database{dir: d.dir, url: d.url}
 		defer func() { err = errors.Join(err, d.close()) }()
 	}
-	store, err := d.open(ctx, history.Options{Path: d.path(), Prices: k.options.Prices, Log: k.log})
+	store, err := d.open(ctx, k.storeOptions())
 	if errors.Is(err, errBusy) {
 		return []string{"not checked for damage: " + errBusy.Error()}, nil
 	} else if err != nil {
@@ -99,10 +107,14 @@ func (k *Keeper) probe(ctx context.Context) (notes []string, err error) {
 func advise(err error) string {
 	switch {
 	case errors.Is(err, history.ErrNewerSchema):
-		return "Upgrade amp. The file has not been changed."
+		return "Upgrade amp. History has not been changed."
 	case errors.Is(err, history.ErrDamaged):
 		return "Move " + databaseFile + " and any -wal and -shm files beside it out of the data folder, and keep them. " +
 			"amp then imports again the transcripts that are still on disk."
+	case errors.Is(err, history.ErrUnavailable):
+		return "See that the server in history.url runs, and takes its user and password. amp connects again by itself."
+	case history.FromPostgres(err):
+		return "See that the user in history.url owns its database, and that nothing else keeps tables there."
 	case errors.Is(err, errBusy):
 		return "Let that process finish, or stop it."
 	default:

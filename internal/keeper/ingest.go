@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -84,7 +85,7 @@ func (k *Keeper) writeTogether(ctx context.Context, store *history.Store, writes
 	}
 	err := k.write(ctx, store, batches...)
 	for _, w := range writes {
-		if w.done, w.err = true, err; err != nil && len(writes) > 1 {
+		if w.done, w.err = true, err; err != nil && len(writes) > 1 && !errors.Is(err, history.ErrUnavailable) {
 			w.err = k.write(ctx, store, w.Batch)
 		}
 	}

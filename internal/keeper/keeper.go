@@ -111,7 +111,7 @@ func New(options Options) *Keeper {
 		options:  options,
 		log:      options.Log,
 		pace:     usualPace(),
-		database: database{dir: options.Dir},
+		database: database{dir: options.Dir, url: options.URL},
 		queue:    queue{filled: newSignal()},
 		turn:     turn{held: make(chan struct{}, 1)},
 		wake:     newSignal(),

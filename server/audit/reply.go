@@ -70,6 +70,9 @@ func fail(w http.ResponseWriter, err error) {
 		status = http.StatusUnprocessableEntity
 	case errors.Is(err, logbook.ErrNoHistory):
 		status = http.StatusServiceUnavailable
+	case errors.Is(err, history.ErrUnavailable):
+		status = http.StatusServiceUnavailable
+		w.Header().Set("Retry-After", "1")
 	}
 	send(w, status, body)
 }

@@ -51,6 +51,9 @@ func fail(w http.ResponseWriter, err error) {
 	} else if errors.Is(err, history.ErrBadQuery) {
 		status = http.StatusBadRequest
 	}
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
 	send(w, status, reply)
 }
 
