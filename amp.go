@@ -23,11 +23,13 @@ import (
 	"github.com/agent-monitor-proxy/amp/discovery"
 	"github.com/agent-monitor-proxy/amp/intercept"
 	"github.com/agent-monitor-proxy/amp/internal/certificate"
+	"github.com/agent-monitor-proxy/amp/internal/fleet"
 	"github.com/agent-monitor-proxy/amp/internal/forward"
 	"github.com/agent-monitor-proxy/amp/internal/guard"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
 	"github.com/agent-monitor-proxy/amp/internal/notify"
+	"github.com/agent-monitor-proxy/amp/internal/otlpexport"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 	"github.com/agent-monitor-proxy/amp/internal/price"
 	"github.com/agent-monitor-proxy/amp/internal/recorder"
@@ -56,8 +58,11 @@ type Monitor struct {
 	spanFiles *spanfile.Follower
 	logbook   *logbook.Book
 	recorder  *recorder.Recorder
-	// forwarder is nil without forward.url.
+	exporter  *otlpexport.Exporter
+	// forwarder and reporter are nil without forward.url.
 	forwarder *forward.Forwarder
+	reporter  *forward.Live
+	fleet     *fleet.Fleet
 
 	startedAt time.Time
 	started   atomic.Bool
@@ -97,7 +102,7 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		log:       cmp.Or(o.log, zap.NewNop()),
 		host:      *o.host,
 		adapters:  adapters,
-		bus:       bus.New(),
+		bus:       newBus(cfg),
 		startedAt: time.Now(),
 		ready:     make(chan struct{}),
 	}
@@ -108,6 +113,7 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 	}
 	m.guard = m.newGuard()
 	m.pipeline = m.newPipeline()
+	m.setUpFleet()
 	m.spanFiles = m.newSpanFiles()
 	m.logbook = m.newLogbook()
 	m.recorder = recorder.New(m.logbook, recorder.Auto(m.cfg.Audit.Auto))
@@ -120,6 +126,9 @@ func New(cfg Config, opts ...Option) (*Monitor, error) {
 		Log:          m.log,
 	})
 	if m.notifier, err = m.newNotifier(); err != nil {
+		return nil, err
+	}
+	if err = m.setUpExport(); err != nil {
 		return nil, err
 	}
 	if m.proxy, err = m.newProxy(); err != nil {
@@ -152,7 +161,7 @@ func (m *Monitor) Bus() *bus.Bus { return m.bus }
 
 // Snapshot returns every running instance. To go on from it without a gap,
 // resume the bus from its Seq.
-func (m *Monitor) Snapshot() event.Snapshot { return m.pipeline.Snapshot() }
+func (m *Monitor) Snapshot() event.Snapshot { return m.fleet.Snapshot() }
 
 // Ready is closed once [Monitor.Run] is serving and shows the agents that were
 // already running. It stays open if Run fails to start.
@@ -200,5 +209,5 @@ func (m *Monitor) Diagnose(ctx context.Context) []adapter.Finding {
 	if m.hasProxy() {
 		findings = append(findings, m.proxy.Diagnose()...)
 	}
-	return slices.Concat(findings, m.pipeline.Diagnose(), m.diagnoseCertificate(), m.guard.Diagnose(), m.notifier.Diagnose(), m.spanFiles.Diagnose(), m.logbook.Diagnose(), m.diagnoseHistory(ctx), m.diagnoseForwarding(ctx))
+	return slices.Concat(findings, m.pipeline.Diagnose(), m.diagnoseCertificate(), m.guard.Diagnose(), m.notifier.Diagnose(), m.spanFiles.Diagnose(), m.logbook.Diagnose(), m.diagnoseExport(), m.diagnoseHistory(ctx), m.diagnoseForwarding(ctx), m.diagnoseFleet())
 }

@@ -37,6 +37,9 @@ func (m *Monitor) Resume(_ context.Context, id string) error {
 // Steer has a hint reach an instance's model once, and lets the instance go on
 // if it is halted. It fails as [Monitor.Halt] does, or with [event.ErrBadHint].
 func (m *Monitor) Steer(ctx context.Context, id, hint string) error {
+	if err := m.checkOwn(id); err != nil {
+		return err
+	}
 	subject, err := m.pipeline.Subject(id)
 	if err != nil {
 		return err
@@ -52,6 +55,9 @@ func (m *Monitor) Steer(ctx context.Context, id, hint string) error {
 }
 
 func (m *Monitor) intervene(id string, act func(guard.Subject) ([]event.Payload, error)) error {
+	if err := m.checkOwn(id); err != nil {
+		return err
+	}
 	subject, err := m.pipeline.Subject(id)
 	if err != nil {
 		return err

@@ -8,6 +8,6 @@ import (
 func (m *Monitor) mcpRoutes() []server.Route {
 	return mcp.Routes(mcp.Options{
 		Keeper: m.keeper, Ingest: m.pipeline.Ingest, Intervention: m.traceIntervention,
-		Snapshot: m.pipeline.Snapshot, Recorder: m.recorder, Version: Version(),
+		Snapshot: m.fleet.Snapshot, Recorder: m.recorder, Version: Version(),
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/server"
 	"github.com/agent-monitor-proxy/amp/server/hooks"
+	"github.com/agent-monitor-proxy/amp/server/hub"
 	"github.com/agent-monitor-proxy/amp/server/web"
 )
 
@@ -70,6 +71,7 @@ func (m *Monitor) Run(ctx context.Context) error {
 		group.Go(func() error { return m.scanner.Run(ctx) })
 		m.awaitRunningAgents(ctx)
 	}
+	m.awaitOtherMachines(ctx)
 	if m.cfg.Server.Enabled {
 		group.Go(func() error { return m.newServer(token, stop).Serve(ctx, listeners...) })
 	}
@@ -85,13 +87,17 @@ func (m *Monitor) Run(ctx context.Context) error {
 	})
 	if m.forwarder != nil {
 		group.Go(func() error { return m.forwarder.Run(ctx) })
+		group.Go(func() error { return m.reporter.Run(ctx) })
+	}
+	if m.exporter != nil {
+		group.Go(func() error { return m.exporter.Run(ctx) })
 	}
 	if m.refresher != nil {
 		group.Go(func() error { return m.refresher.Run(ctx) })
 	}
 	group.Go(func() error {
 		m.announce(ctx)
-		<-ctx.Done()
+		m.fleet.Run(ctx)
 		return nil
 	})
 	err = group.Wait()
@@ -134,7 +140,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Log:      m.log,
 	})
 	s = server.New(server.Options{
-		Live:           m.pipeline,
+		Live:           m.fleet,
 		Bus:            m.bus,
 		Token:          token,
 		Auth:           m.cfg.Server.Auth,
@@ -151,7 +157,7 @@ func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
 		Shutdown:       func() { m.noteStop(); shutdown() },
 		Dialect:        m.cfg.Server.Dialect,
 		Dependents:     m.dependents,
-		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.spanFileRoutes(), m.auditRoutes(), m.mcpRoutes(), m.forwardRoutes(), web.Routes(token)),
+		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.metricsRoutes(), m.spanFileRoutes(), m.auditRoutes(), m.mcpRoutes(), m.forwardRoutes(), hub.LiveRoutes(m.fleet, m.log), web.Routes(token)),
 		Page:           web.Page,
 		MasterKey:      m.cfg.Server.MasterKey,
 		Tenant:         m.tenantOf,

@@ -12,6 +12,7 @@ package bus
 
 import (
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -40,15 +41,18 @@ type Bus struct {
 	mu     sync.Mutex // also guards the fields of every Subscription
 	ring   []entry    // grows to capacity, then wraps
 	latest uint64
-	agents map[string]string // the agent type of each instance, from discovered to lost
+	kinds  map[string]kind // of each instance, from discovered to lost
 	subs   map[*Subscription]struct{}
 	closed bool
 }
 
 type entry struct {
 	event.Event
-	agent string
+	kind
 }
+
+// A kind is what filters know of an instance beside its id.
+type kind struct{ agent, tenant string }
 
 // An Option changes a new [Bus].
 type Option func(*Bus)
@@ -56,6 +60,16 @@ type Option func(*Bus)
 // WithCapacity keeps n events, and at least one, in place of [DefaultCapacity].
 func WithCapacity(n int) Option {
 	return func(b *Bus) { b.capacity = uint64(max(n, 1)) }
+}
+
+// WithRandomStart counts from a random number below 2^53, in place of the time.
+// It is for one of several buses behind one address, which may start in the
+// same instant: a number from one is then not taken for another's.
+func WithRandomStart() Option {
+	return func(b *Bus) {
+		b.base = 1<<52 + rand.Uint64N(1<<51)
+		b.latest = b.base
+	}
 }
 
 // New returns an empty bus. Its sequence numbers count up from the present
@@ -67,7 +81,7 @@ func New(opts ...Option) *Bus {
 		capacity: DefaultCapacity,
 		base:     start,
 		latest:   start,
-		agents:   map[string]string{},
+		kinds:    map[string]kind{},
 		subs:     map[*Subscription]struct{}{},
 	}
 	for _, opt := range opts {
@@ -94,7 +108,7 @@ func (b *Bus) Publish(e event.Event) uint64 {
 		b.ring = append(b.ring, entry{})
 	}
 	added := b.at(e.Seq)
-	*added = entry{Event: e, agent: b.agentOf(e)}
+	*added = entry{Event: e, kind: b.kindOf(e)}
 
 	oldest := b.oldest()
 	for s := range b.subs {
@@ -111,16 +125,16 @@ func (b *Bus) Publish(e event.Event) uint64 {
 	return e.Seq
 }
 
-// agentOf tells the agent type of e's instance, which only the instance's
+// kindOf tells the kind of e's instance, which only the instance's
 // first event states.
-func (b *Bus) agentOf(e event.Event) string {
+func (b *Bus) kindOf(e event.Event) kind {
 	switch data := e.Data.(type) {
 	case event.InstanceDiscovered:
-		b.agents[e.InstanceID] = data.Type
+		b.kinds[e.InstanceID] = kind{data.Type, data.Tenant}
 	case event.InstanceLost:
-		defer delete(b.agents, e.InstanceID)
+		defer delete(b.kinds, e.InstanceID)
 	}
-	return b.agents[e.InstanceID]
+	return b.kinds[e.InstanceID]
 }
 
 // Seq returns the latest sequence number. Resuming from it misses nothing,

@@ -95,8 +95,8 @@ func TestMemoryIsFlatWithAStuckSubscriber(t *testing.T) {
 		b.Publish(event.Event{InstanceID: "a", Data: found})
 		b.Publish(event.Event{InstanceID: "a", Data: lost})
 	})
-	if allocs != 0 || len(b.ring) != 8 || len(b.subs) != 0 || len(b.agents) != 0 {
-		t.Errorf("%v allocations a round; kept %d events, %d subscribers, %d agents", allocs, len(b.ring), len(b.subs), len(b.agents))
+	if allocs != 0 || len(b.ring) != 8 || len(b.subs) != 0 || len(b.kinds) != 0 {
+		t.Errorf("%v allocations a round; kept %d events, %d subscribers, %d agents", allocs, len(b.ring), len(b.subs), len(b.kinds))
 	}
 }
 

@@ -18,7 +18,7 @@ const instanceNotFound = "Instance not found"
 
 func (s *Server) serveSummary(w http.ResponseWriter, r *http.Request) {
 	if q, ok := s.readQuery(w, r); ok {
-		s.reply(w, q.audience.snapshot(s.opts.Live.Snapshot()).Summary)
+		s.reply(w, q.audience.snapshot(shareOf(s.opts.Live, q.filter.Tenant)).Summary)
 	}
 }
 
@@ -27,7 +27,7 @@ func (s *Server) serveInstances(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	instances := covered(q.audience.snapshot(s.opts.Live.Snapshot()).Instances, q.filter)
+	instances := covered(q.audience.snapshot(shareOf(s.opts.Live, q.filter.Tenant)).Instances, q.filter)
 	if q.resources {
 		s.addResources(r.Context(), instances)
 	}
@@ -122,7 +122,7 @@ func covered(instances []event.Instance, f bus.Filter) []event.Instance {
 func (s *Server) addResources(ctx context.Context, instances []event.Instance) {
 	var pids []int
 	for _, instance := range instances {
-		if instance.PID != 0 {
+		if instance.PID != 0 && instance.Host == "" {
 			pids = append(pids, instance.PID)
 		}
 	}
@@ -131,7 +131,7 @@ func (s *Server) addResources(ctx context.Context, instances []event.Instance) {
 	}
 	samples := s.opts.Resources(ctx, pids)
 	for i, instance := range instances {
-		if sample, ok := samples[instance.PID]; ok {
+		if sample, ok := samples[instance.PID]; ok && instance.Host == "" {
 			instances[i].Resources = &sample
 		}
 	}
@@ -154,7 +154,7 @@ func (s *Server) findRunning(w http.ResponseWriter, r *http.Request) (event.Inst
 // answers 404 or 409.
 func (s *Server) findID(w http.ResponseWriter, r *http.Request) (string, bool) {
 	given := mux.Vars(r)["id"]
-	switch matches := s.matchID(given); len(matches) {
+	switch matches := s.matchID(given, CallerOf(r.Context())); len(matches) {
 	case 1:
 		return matches[0], true
 	case 0:
@@ -168,9 +168,10 @@ func (s *Server) findID(w http.ResponseWriter, r *http.Request) (string, bool) {
 
 // matchID prefers a whole id to a prefix, so that a lost agent-12 is not taken
 // for a running agent-123, and among prefixes a running instance to a lost one.
-func (s *Server) matchID(given string) []string {
+func (s *Server) matchID(given string, caller Caller) []string {
 	whole := []string{given}
-	if _, running := s.opts.Live.Instance(given); running || len(s.opts.Bus.Recent(bus.Filter{Instances: whole}, 1)) > 0 {
+	instance, running := s.opts.Live.Instance(given)
+	if running && caller.Sees(instance.Tenant) || len(s.opts.Bus.Recent(bus.Filter{Instances: whole, Tenant: caller.Tenant}, 1)) > 0 {
 		return whole
 	}
 	var matches []string
@@ -179,11 +180,11 @@ func (s *Server) matchID(given string) []string {
 			matches = append(matches, id)
 		}
 	}
-	for _, instance := range s.opts.Live.Snapshot().Instances {
+	for _, instance := range covered(s.opts.Live.Snapshot().Instances, bus.Filter{Tenant: caller.Tenant}) {
 		consider(instance.ID)
 	}
 	if len(matches) == 0 {
-		for _, lost := range s.opts.Bus.Recent(bus.Filter{Types: []event.Type{event.TypeInstanceLost}}, 0) {
+		for _, lost := range s.opts.Bus.Recent(bus.Filter{Types: []event.Type{event.TypeInstanceLost}, Tenant: caller.Tenant}, 0) {
 			consider(lost.InstanceID)
 		}
 	}

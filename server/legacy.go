@@ -85,7 +85,9 @@ func (l *legacy) snapshot(s event.Snapshot) event.Snapshot {
 	}
 	for n, i := range s.Instances {
 		s.Instances[n] = l.instance(i)
-		sum.ByState[s.Instances[n].State]++
+		if !i.Stale {
+			sum.ByState[s.Instances[n].State]++
+		}
 		sum.TotalTokens -= i.CurrentTaskTokens.TotalTokens
 		if ofType, ok := sum.ByType[i.Type]; ok {
 			ofType.Tokens -= i.CurrentTaskTokens.TotalTokens

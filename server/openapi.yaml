@@ -910,6 +910,9 @@ components:
         hookManaged: {type: boolean, description: "One of its hooks has reached amp."}
         proxied: {type: boolean, description: "One of its requests has passed through amp."}
         tenant: {type: string, description: "The id of the project that reports it. Absent for the owner's."}
+        host: {type: string, description: "The machine that forwards it to this hub. Absent for this machine's."}
+        stale: {type: boolean, description: "Its host is silent, so this is how it stood at staleSince."}
+        staleSince: {$ref: "#/components/schemas/Millis"}
         haltable: {type: boolean, description: "A request of its session, a hook with the token or a span with a key has reached amp."}
         halt: {$ref: "#/components/schemas/Halt"}
         title: {type: string}
@@ -1017,6 +1020,7 @@ components:
       required: [totalInstances, activeInstances, totalToolCalls, totalMessages, byType, byState, quota]
       properties:
         totalInstances: {type: integer, format: int64}
+        staleInstances: {type: integer, format: int64, description: "On silent hosts. They count as neither active nor in any state."}
         activeInstances: {type: integer, format: int64, description: "Neither completed nor stopped."}
         totalToolCalls: {type: integer, format: int64}
         totalMessages: {type: integer, format: int64}
@@ -1035,7 +1039,7 @@ components:
       properties:
         type: {type: string}
         displayName: {type: string}
-        reason: {type: string, enum: [process_exited, session_ended, timed_out, merged]}
+        reason: {type: string, enum: [process_exited, session_ended, timed_out, merged, host_silent, unlisted]}
         stats: {$ref: "#/components/schemas/Stats"}
     StateChange:
       type: object
@@ -1045,6 +1049,7 @@ components:
         newState: {$ref: "#/components/schemas/State"}
         reason: {$ref: "#/components/schemas/Reason"}
         guessed: {type: boolean}
+        stale: {type: boolean, description: "Its host is silent. When only this changes, both states are equal."}
         activity: {type: string}
         agentType: {type: string}
         agentKind: {$ref: "#/components/schemas/AgentKind"}
@@ -1120,6 +1125,7 @@ components:
       properties:
         agentType: {type: string, description: "The type of the instance that it was read from."}
         readAt: {$ref: "#/components/schemas/Millis"}
+        host: {type: string, description: "On a hub, the machine that it was read on."}
     QuotaWindow:
       type: object
       required: [windowMinutes, usedPercent]

@@ -24,7 +24,7 @@ type snapshotCache struct {
 
 // encode returns an init event for the instances that filter covers.
 func (c *snapshotCache) encode(live Live, events *bus.Bus, filter bus.Filter, d dialect) (frame, error) {
-	if len(filter.Instances)+len(filter.Agents) > 0 {
+	if len(filter.Instances)+len(filter.Agents) > 0 || filter.Tenant != "" {
 		return encodeSnapshot(live, filter, d)
 	}
 	c.mu.Lock()
@@ -55,7 +55,7 @@ func canResume(events *bus.Bus, since uint64) bool {
 }
 
 func encodeSnapshot(live Live, filter bus.Filter, d dialect) (frame, error) {
-	snapshot := d.snapshot(live.Snapshot())
+	snapshot := d.snapshot(shareOf(live, filter.Tenant))
 	snapshot.Instances = covered(snapshot.Instances, filter)
 	return encodeFrame(event.Event{Seq: snapshot.Seq, Type: event.TypeInit, Timestamp: event.MillisOf(time.Now()), Data: snapshot})
 }

@@ -34,7 +34,7 @@ const (
 // and read-only.
 type Event struct {
 	// Seq rises by one with each event, and is higher after a restart than
-	// any before it.
+	// any before it. Each replica of a hub counts from a random number.
 	Seq        uint64  `json:"seq"`
 	Type       Type    `json:"type"`
 	InstanceID string  `json:"instanceId,omitempty"`

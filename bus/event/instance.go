@@ -67,7 +67,8 @@ const (
 // An Instance is one running agent. Its text is redacted and cut to previews.
 type Instance struct {
 	// ID is "<type>-<pid>", or "<type>-<session id>" where no process is known
-	// to be the instance's own. A tenant's ends in "@<tenant>". It never changes.
+	// to be the instance's own. A hub adds "@<host>.<mark>" to another machine's,
+	// and a tenant's ends in "@<tenant>". It never changes.
 	ID          string    `json:"id"`
 	Type        string    `json:"type"`
 	Kind        AgentKind `json:"kind"`
@@ -194,6 +195,8 @@ type Resources struct {
 type Summary struct {
 	Usage
 	TotalInstances int `json:"totalInstances"`
+	// StaleInstances are on silent hosts. They count as neither active nor in any state.
+	StaleInstances int `json:"staleInstances,omitempty"`
 	// ActiveInstances are neither completed nor stopped.
 	ActiveInstances int                    `json:"activeInstances"`
 	TotalToolCalls  int64                  `json:"totalToolCalls"`

@@ -12,18 +12,21 @@ type InstanceLost struct {
 	Type        string `json:"type"`
 	DisplayName string `json:"displayName"`
 	// Reason is "process_exited" or, for an instance that only hooks or
-	// traffic told of, "session_ended", "timed_out" or "merged".
+	// traffic told of, "session_ended", "timed_out" or "merged". A hub adds
+	// "host_silent", and "unlisted" where it missed the machine's own reason.
 	Reason string `json:"reason"`
 	// Stats is the instance's final totals.
 	Stats Stats `json:"stats"`
 }
 
-// StateChange is sent when the state, its reason or its certainty changes.
+// StateChange is sent when the state, its reason or its certainty changes. A
+// hub also sends one, with both states equal, when an instance turns stale or fresh.
 type StateChange struct {
 	PreviousState     State     `json:"previousState"`
 	NewState          State     `json:"newState"`
 	Reason            Reason    `json:"reason,omitempty"`
 	Guessed           bool      `json:"guessed,omitempty"`
+	Stale             bool      `json:"stale,omitempty"`
 	Activity          string    `json:"activity,omitempty"`
 	AgentType         string    `json:"agentType"`
 	AgentKind         AgentKind `json:"agentKind"`

@@ -260,6 +260,8 @@ type QuotaReading struct {
 	// AgentType is the type of the instance that it was read from.
 	AgentType string `json:"agentType"`
 	ReadAt    Millis `json:"readAt"`
+	// Host is set on a hub, which has the readings of each machine.
+	Host string `json:"host,omitempty"`
 }
 
 // QuotaWindow is one rolling limit, such as five hours or a week.

@@ -54,6 +54,9 @@ func focusCommand(app *app) *cobra.Command {
 }
 
 func focus(ctx context.Context, i event.Instance) (seat, error) {
+	if i.Host != "" {
+		return seat{}, fmt.Errorf("%s runs on %s: run amp focus there", i.ID, i.Host)
+	}
 	if i.Terminal == nil || *i.Terminal == (event.Terminal{}) {
 		return seat{}, fmt.Errorf("%s has no terminal that amp knows of", i.ID)
 	}
