@@ -60,6 +60,8 @@ type TracesConfig struct {
 	// ProxyKey is the key of the project that gets the proxy's requests with a
 	// trace id and no key of their own. Without it they are the owner's.
 	ProxyKey string `koanf:"proxyKey" env:"AGENTLENS_API_KEY"`
+	// Export sends history on as spans.
+	Export ExportConfig `koanf:"export"`
 }
 
 // AuditConfig is the sessions that agents record of themselves, and those that come as logs.
@@ -217,6 +219,7 @@ func DefaultConfig() Config {
 		Guard:     GuardConfig{LoopThreshold: 3, OnLoop: "notify", OnBudget: "notify", HoldLimit: 30 * time.Minute, Budget: BudgetConfig{WarnAt: 0.8}},
 		Notify:    NotifyConfig{Events: []string{"waiting", "completed", "loop", "budget", "quota"}, QuotaPercent: 90},
 		Forward:   ForwardConfig{Text: "none"},
+		Traces:    TracesConfig{Export: ExportConfig{Text: "none", Interval: 5 * time.Second}},
 		Logging:   LoggingConfig{Level: "info"},
 		Audit: AuditConfig{
 			Listener:                  AuditListenerConfig{Enabled: true},

@@ -21,7 +21,7 @@ const modulePath = "github.com/agent-monitor-proxy/amp"
 var packageRows = [][]string{
 	{"bus/event"},
 	{"bus"},
-	{"internal/price", "internal/redact", "internal/datadir", "internal/runs", "internal/toolinput", "internal/arguments", "internal/responseid", "internal/pgtest"},
+	{"internal/price", "internal/redact", "internal/datadir", "internal/certificate", "internal/runs", "internal/toolinput", "internal/arguments", "internal/responseid", "internal/pgtest"},
 	{"adapter"},
 	{"adapter/tail", "adapter/hookformat", "internal/sim", "internal/scripted"},
 	{"adapter/follow", "adapter/livedb"},

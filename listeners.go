@@ -38,6 +38,9 @@ func (m *Monitor) listen() (api, proxy []net.Listener, err error) {
 	if !c.Enabled {
 		return nil, nil, nil
 	}
+	if err := m.loadCertificate(); err != nil {
+		return nil, nil, err
+	}
 	if api, err = server.Listen(c.Host, c.Port); err != nil {
 		return nil, nil, adviseOnPort(err, "--port or server.port")
 	}
@@ -58,8 +61,8 @@ func (m *Monitor) listen() (api, proxy []net.Listener, err error) {
 		}
 		return nil, nil, err
 	}
-	m.exposed = slices.ContainsFunc(api, func(l net.Listener) bool { return !l.Addr().(*net.TCPAddr).IP.IsLoopback() })
-	return api, proxy, nil
+	m.exposed = m.cfg.exposure() != ""
+	return m.withTLS(api), proxy, nil
 }
 
 // listenAlso returns what is bound even if it fails.

@@ -17,9 +17,12 @@ func (m *Monitor) tenantOf(ctx context.Context, key string) (server.Caller, erro
 	if err != nil {
 		return server.Caller{}, err
 	}
-	tenant, err := store.TenantByKey(ctx, key)
+	grant, err := store.GrantOf(ctx, key)
 	if errors.Is(err, history.ErrNoTenant) {
 		err = server.ErrWrongKey
 	}
-	return server.Caller{Verified: true, Tenant: tenant.ID, HaltsOnLoop: tenant.OnLoop == "halt"}, err
+	return server.Caller{
+		Verified: true, Tenant: grant.Tenant, TenantName: grant.TenantName, HaltsOnLoop: grant.OnLoop == "halt",
+		KeyID: grant.KeyID, KeyName: grant.KeyName, Scope: server.Scope(grant.Scope), PerSecond: grant.PerSecond,
+	}, err
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
 // minScanInterval keeps a slip such as "5" for "5s" from taking a whole core.
@@ -28,6 +30,7 @@ func (c Config) Validate() error {
 		c.validateAccess(),
 		c.Guard.validate(),
 		c.Audit.validate(),
+		c.validateExport(),
 		c.validateForward(),
 		checkChoice("logging.level", c.Logging.Level, "debug", "info", "warn", "error"),
 	}
@@ -36,6 +39,11 @@ func (c Config) Validate() error {
 	}
 	if c.Server.Dialect != "" {
 		problems = append(problems, checkChoice("server.dialect", c.Server.Dialect, "amp", "0.2"))
+	}
+	if c.History.URL != "" {
+		if _, err := history.CheckURL(c.History.URL); err != nil {
+			problems = append(problems, fmt.Errorf("history.url: %w", err))
+		}
 	}
 	if c.History.Retention != 0 && c.History.Retention < minRetention {
 		problems = append(problems, fmt.Errorf("history.retention is %v: it must be at least a day, such as 90d, or 0 to keep all", c.History.Retention))

@@ -39,7 +39,7 @@ func (m *Monitor) newProxy() (*intercept.Proxy, error) {
 // tenantAtProxy also tells the guard what the tenant wants done about loops.
 func (m *Monitor) tenantAtProxy(ctx context.Context, key string) (string, error) {
 	caller, err := m.tenantOf(ctx, key)
-	if errors.Is(err, server.ErrWrongKey) {
+	if errors.Is(err, server.ErrWrongKey) || err == nil && !caller.MayReport() {
 		return "", intercept.ErrUnknownKey
 	} else if err != nil {
 		return "", err

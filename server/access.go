@@ -3,7 +3,9 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,7 +15,7 @@ import (
 )
 
 // Access says when a route needs the owner's token. On a server that listens
-// beyond loopback, every route does, but see [AccessPage].
+// beyond loopback or is behind a proxy, every route does, but see [AccessPage].
 type Access int
 
 // The levels. The strictest is the zero value, so a route that states none is closed.
@@ -29,8 +31,8 @@ const (
 	AccessReport
 	// AccessMaster manages tenants. It needs the token or the master key.
 	AccessMaster
-	// AccessPage is what a browser needs before it has the token, and tells nothing of
-	// the user's. It is open to this machine, even on a server that listens beyond it.
+	// AccessPage is what a browser needs before it has a key, or a load balancer
+	// that has none. It tells nothing of the user's, and is always open.
 	AccessPage
 	// AccessForward takes another machine's records. It always needs the token,
 	// or a tenant's key that may forward.
@@ -49,34 +51,10 @@ var (
 	ErrWrongKey = errors.New("wrong key")
 )
 
-// A Caller is who made a request. The zero value is someone on this machine
-// with no key, who is taken for the owner wherever a route is open.
-type Caller struct {
-	// Verified is true if the request had the owner's token or a tenant's key.
-	Verified bool
-	// Tenant is empty for the owner, who sees all.
-	Tenant string
-	// HaltsOnLoop is the tenant's own setting.
-	HaltsOnLoop bool
-}
+// A forbiddenError refuses a good key a route that it is not for.
+type forbiddenError string
 
-// Sees reports whether the caller may know of what belongs to a tenant.
-func (c Caller) Sees(tenant string) bool { return c.Tenant == "" || c.Tenant == tenant }
-
-type callerKey struct{}
-
-// CallerOf returns the caller of the request that has this context.
-func CallerOf(ctx context.Context) Caller {
-	caller, _ := ctx.Value(callerKey{}).(Caller)
-	return caller
-}
-
-// AsOwner has a handler take each request for the owner's. It is for calls in process.
-func AsOwner(handler http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		handler(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, Caller{Verified: true})))
-	}
-}
+func (e forbiddenError) Error() string { return string(e) }
 
 // HasToken reports whether r carries the owner's token as a bearer token.
 func (s *Server) HasToken(r *http.Request) bool { return isSecret(bearerOf(r), s.opts.Token) }
@@ -100,7 +78,7 @@ func keyOf(route Route, r *http.Request) string {
 	}
 	key = cmp.Or(r.Header.Get("X-API-Key"), key)
 	if key == "" && route.Feed {
-		key = r.URL.Query().Get("token")
+		key = cmp.Or(socketKeyOf(r), r.URL.Query().Get("token"))
 	}
 	if key == "" && route.Tenants {
 		key = r.URL.Query().Get("apiKey")
@@ -108,23 +86,77 @@ func keyOf(route Route, r *http.Request) string {
 	return key
 }
 
-// identify finds the caller, or says why the route is closed to it.
-func (s *Server) identify(route Route, r *http.Request) (Caller, error) {
-	key := keyOf(route, r)
-	open := s.isOpen(route.Access) || route.Access == AccessPage && (!s.exposed || isLoopback(r.RemoteAddr))
-	switch {
-	case isSecret(key, s.opts.Token), route.Access == AccessMaster && isSecret(key, s.opts.MasterKey):
-		return Caller{Verified: true}, nil
-	case key == "" && open:
+// A browser's WebSocket can set no header but its subprotocols. It offers
+// socketProtocol, and its key in base64url after socketKeyPrefix.
+const (
+	socketProtocol  = "amp"
+	socketKeyPrefix = "amp.key."
+)
+
+func socketKeyOf(r *http.Request) string {
+	for _, protocol := range splitList[string](r.Header.Values("Sec-WebSocket-Protocol")) {
+		if encoded, ok := strings.CutPrefix(protocol, socketKeyPrefix); ok {
+			key, _ := base64.RawURLEncoding.DecodeString(encoded) // What does not decode is a wrong key.
+			return string(key)
+		}
+	}
+	return ""
+}
+
+// authorize finds the caller, or says why the route is closed to it.
+func (s *Server) authorize(route Route, r *http.Request) (Caller, error) {
+	if route.Access == AccessPage {
 		return Caller{}, nil
-	case key == "":
-		return Caller{}, ErrNoKey
-	case strings.HasPrefix(key, tenantKeyPrefix) && route.Tenants && s.opts.Tenant != nil:
-		return s.opts.Tenant(r.Context(), key)
-	case !strings.HasPrefix(key, tenantKeyPrefix) && open:
+	}
+	caller, err := s.identifyThrottled(route, r)
+	switch {
+	case err != nil || caller.Tenant == "":
+		return caller, err
+	case !route.Tenants && route.Access != AccessForward:
+		return Caller{}, ErrWrongKey
+	case !caller.Scope.allows(route.Access):
+		return Caller{}, forbiddenError(fmt.Sprintf("Forbidden: this key's scope is %q, which does not open this route", caller.Scope))
+	}
+	perSecond := caller.PerSecond
+	if s.exposed {
+		perSecond = cmp.Or(perSecond, s.opts.RateLimit)
+	}
+	if perSecond > 0 {
+		err = s.throttle.spend(cmp.Or(caller.KeyID, caller.Tenant), perSecond)
+	}
+	return caller, err
+}
+
+// identifyThrottled limits the wrong keys that another machine may try.
+func (s *Server) identifyThrottled(route Route, r *http.Request) (Caller, error) {
+	key := keyOf(route, r)
+	if !s.exposed || key == "" {
+		return s.identify(r.Context(), route.Access, key)
+	}
+	try := attempt{s.addressOf(r), sha256.Sum256([]byte(key))}
+	if err := s.throttle.mayTry(try); err != nil {
+		return Caller{}, err
+	}
+	caller, err := s.identify(r.Context(), route.Access, key)
+	if err == nil || errors.Is(err, ErrWrongKey) {
+		s.throttle.tried(try, err == nil)
+	}
+	return caller, err
+}
+
+func (s *Server) identify(ctx context.Context, access Access, key string) (Caller, error) {
+	ofTenant := strings.HasPrefix(key, tenantKeyPrefix)
+	switch {
+	case isSecret(key, s.opts.Token), access == AccessMaster && isSecret(key, s.opts.MasterKey):
+		return Caller{Verified: true}, nil
+	case ofTenant && s.opts.Tenant != nil:
+		return s.opts.Tenant(ctx, key)
+	case !ofTenant && s.isOpen(access):
 		// A stale token must not close what is open. A tenant's key does, or
 		// its holder would be shown another's data.
 		return Caller{}, nil
+	case key == "":
+		return Caller{}, ErrNoKey
 	}
 	return Caller{}, ErrWrongKey
 }

@@ -68,6 +68,10 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
+func serveLiveness(w http.ResponseWriter, _ *http.Request) {
+	write(w, http.StatusOK, "text/plain; charset=utf-8", []byte("ok\n"))
+}
+
 func (s *Server) serveDoctor(w http.ResponseWriter, r *http.Request) {
 	findings := []adapter.Finding{}
 	if s.opts.Diagnose != nil {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,12 +17,12 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
 
 	// An exposed server has names that it cannot know. It asks every request
 	// for the token instead, which a page on a rebound name does not have.
-	if !s.exposed && !isLoopback(r.Host) {
+	if !s.exposed && !IsLoopback(r.Host) {
 		writeError(w, http.StatusForbidden, "Forbidden Host: use localhost, 127.0.0.1 or [::1]")
 		return false
 	}
 	if origins := r.Header.Values("Origin"); len(origins) > 0 {
-		if len(origins) > 1 || !s.mayRead(origins[0]) {
+		if len(origins) > 1 || !s.mayRead(origins[0]) && !s.isOwn(origins[0], r) {
 			writeError(w, http.StatusForbidden, "Forbidden Origin: serve the page from localhost, or list its origin in server.allowedOrigins")
 			return false
 		}
@@ -45,6 +44,25 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
 	return true
 }
 
+// Origin returns the scheme and host by which a request's client knows amp.
+// It is the client's own word, and fit only to be given back to it.
+func Origin(r *http.Request) string {
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
+
+// isOwn reports whether origin is that of the page which amp serves at r's
+// address. On loopback alone, no such origin gets past the check of Host.
+func (s *Server) isOwn(origin string, r *http.Request) bool {
+	scheme, host, _ := strings.Cut(origin, "://")
+	if host == "" || scheme != "https" && (scheme != "http" || r.TLS != nil) {
+		return false
+	}
+	return strings.EqualFold(host, r.Host) || s.opts.BehindProxy && strings.EqualFold(host, r.Header.Get("X-Forwarded-Host"))
+}
+
 func (s *Server) mayRead(origin string) bool {
 	switch origin {
 	case "null": // any site can get this origin, with a sandboxed frame
@@ -52,7 +70,7 @@ func (s *Server) mayRead(origin string) bool {
 	case "file://", "tauri://localhost", "http://tauri.localhost", "https://tauri.localhost":
 		return true
 	}
-	if u, err := url.Parse(origin); err == nil && (u.Scheme == "http" || u.Scheme == "https") && isLoopback(u.Host) {
+	if u, err := url.Parse(origin); err == nil && (u.Scheme == "http" || u.Scheme == "https") && IsLoopback(u.Host) {
 		return origin == u.Scheme+"://"+u.Host
 	}
 	return slices.ContainsFunc(s.opts.AllowedOrigins, func(allowed string) bool { return sameOrigin(allowed, origin) })
@@ -63,10 +81,9 @@ func sameOrigin(configured, origin string) bool {
 	return strings.EqualFold(strings.TrimSuffix(configured, "/"), origin)
 }
 
-// isLoopback takes a host with or without a port. It resolves no name: that
+// IsLoopback takes a host with or without a port. It resolves no name: that
 // a name points at loopback is just what a rebinding attack arranges.
-func isLoopback(hostPort string) bool {
+func IsLoopback(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
-	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+	return parseAddress(host).IsLoopback() || parseAddress(hostPort).IsLoopback() || strings.EqualFold(host, "localhost")
 }

@@ -2,6 +2,18 @@ package server
 
 import "time"
 
+// MaxRateLimit is the most requests a second that a key's limit may be.
+const MaxRateLimit = 1_000_000
+
+// Each of these is stated in docs/access.md.
+const (
+	burstSeconds       = 5
+	wrongKeysPerSecond = 1
+	wrongKeyBurst      = 30
+	maxThrottled       = 20_000
+	recheckKeyEvery    = 2 * time.Second
+)
+
 // Each of these is stated under "Limits" in docs/api.md.
 const (
 	maxHeaderBytes  = 64 << 10

@@ -60,6 +60,7 @@ func (s *Server) parseQuery(r *http.Request) (query, error) {
 		return query{}, err
 	}
 	filterErr := q.parseFilter(values)
+	q.filter.Tenant = CallerOf(r.Context()).Tenant
 	var initErr, resourcesErr error
 	q.init, initErr = parseFlag(values, "init")
 	q.resources, resourcesErr = parseFlag(values, "resources")

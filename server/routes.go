@@ -1,16 +1,11 @@
 package server
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/gorilla/mux"
-	"go.uber.org/zap"
 )
 
 // A Route is one endpoint.
@@ -40,18 +35,20 @@ type Route struct {
 func (s *Server) Routes() []Route {
 	const get, post = http.MethodGet, http.MethodPost
 	return append([]Route{
-		{Method: get, Path: "/", Access: AccessLive, Handler: s.serveRoot, Feed: true},
-		{Method: get, Path: "/ws", Access: AccessLive, Handler: s.serveWebSocket, Feed: true},
-		{Method: get, Path: "/api/events", Access: AccessLive, Handler: s.serveEvents, Feed: true},
-		{Method: get, Path: "/api/instances", Access: AccessLive, Handler: s.serveInstances},
-		{Method: get, Path: "/api/instances/{id}", Access: AccessLive, Handler: s.serveInstance},
-		{Method: get, Path: "/api/instances/{id}/stats", Access: AccessLive, Handler: s.serveStats},
-		{Method: get, Path: "/api/instances/{id}/events", Access: AccessLive, Handler: s.serveInstanceEvents, Feed: true},
-		{Method: get, Path: "/api/summary", Access: AccessLive, Handler: s.serveSummary},
+		{Method: get, Path: "/", Access: AccessLive, Handler: s.serveRoot, Feed: true, Tenants: true},
+		{Method: get, Path: "/ws", Access: AccessLive, Handler: s.serveWebSocket, Feed: true, Tenants: true},
+		{Method: get, Path: "/api/events", Access: AccessLive, Handler: s.serveEvents, Feed: true, Tenants: true},
+		{Method: get, Path: "/api/instances", Access: AccessLive, Handler: s.serveInstances, Tenants: true},
+		{Method: get, Path: "/api/instances/{id}", Access: AccessLive, Handler: s.serveInstance, Tenants: true},
+		{Method: get, Path: "/api/instances/{id}/stats", Access: AccessLive, Handler: s.serveStats, Tenants: true},
+		{Method: get, Path: "/api/instances/{id}/events", Access: AccessLive, Handler: s.serveInstanceEvents, Feed: true, Tenants: true},
+		{Method: get, Path: "/api/summary", Access: AccessLive, Handler: s.serveSummary, Tenants: true},
 		{Path: "/health", Access: AccessLive, Handler: s.serveHealth, Tenants: true},
+		{Method: get, Path: "/healthz", Access: AccessPage, Handler: serveLiveness},
+		{Method: get, Path: "/api/whoami", Access: AccessLive, Handler: s.serveWhoAmI, Tenants: true},
 		{Method: get, Path: "/api/doctor", Access: AccessLive, Handler: s.serveDoctor},
-		{Method: get, Path: "/api/openapi.yaml", Access: AccessLive, Handler: s.serveOpenAPIYAML},
-		{Method: get, Path: "/api/openapi.json", Access: AccessLive, Handler: s.serveOpenAPIJSON},
+		{Method: get, Path: "/api/openapi.yaml", Access: AccessLive, Handler: s.serveOpenAPIYAML, Tenants: true},
+		{Method: get, Path: "/api/openapi.json", Access: AccessLive, Handler: s.serveOpenAPIJSON, Tenants: true},
 		{Method: post, Path: "/api/instances/{id}/halt", Access: AccessControl, Handler: s.control(s.halt)},
 		{Method: post, Path: "/api/instances/{id}/steer", Access: AccessControl, Handler: s.control(s.steer)},
 		{Method: post, Path: "/api/instances/{id}/resume", Access: AccessControl, Handler: s.control(s.resume)},
@@ -113,43 +110,4 @@ func (s *Server) refuseOtherMethods(router *mux.Router) {
 			writeError(w, http.StatusMethodNotAllowed, "Method not allowed")
 		}}))
 	}
-}
-
-// protect puts route's access level and body limit before its handler.
-func (s *Server) protect(route Route) http.HandlerFunc {
-	maxBody := cmp.Or(route.MaxBody, maxBodyBytes)
-	refuse := route.Refuse
-	if refuse == nil {
-		refuse = refuseRequest
-	}
-	return func(w http.ResponseWriter, r *http.Request) {
-		caller, err := s.identify(route, r)
-		switch {
-		case errors.Is(err, ErrNoKey), errors.Is(err, ErrWrongKey):
-			w.Header().Set("WWW-Authenticate", `Bearer realm="amp"`)
-			refuse(w, http.StatusUnauthorized, err)
-		case err != nil:
-			s.log.Warn("a key could not be checked", zap.Error(err))
-			refuse(w, http.StatusServiceUnavailable, errors.New("keys cannot be checked now: `amp doctor` says why"))
-		case r.ContentLength > maxBody:
-			refuse(w, http.StatusRequestEntityTooLarge, &http.MaxBytesError{Limit: maxBody})
-		default:
-			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-			route.Handler(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
-		}
-	}
-}
-
-func refuseRequest(w http.ResponseWriter, status int, cause error) {
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](cause); ok {
-		writeTooLarge(w, tooLarge.Limit)
-	} else if status == http.StatusUnauthorized {
-		writeError(w, status, "Missing or wrong token: send what `amp token` prints as a bearer token")
-	} else {
-		writeError(w, status, cause.Error())
-	}
-}
-
-func writeTooLarge(w http.ResponseWriter, limit int64) {
-	writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("Request body is over the limit of %d bytes", limit))
 }

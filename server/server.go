@@ -28,6 +28,12 @@ type Live interface {
 	Instance(id string) (event.Instance, bool)
 }
 
+// A TenantLive is a [Live] that knows more of a tenant's totals than its instances add up to.
+type TenantLive interface {
+	// SnapshotOf has only a tenant's instances, or all if that is empty.
+	SnapshotOf(tenant string) event.Snapshot
+}
+
 // Options is what a [Server] serves. Only Live and Bus are required.
 type Options struct {
 	Live Live
@@ -43,6 +49,12 @@ type Options struct {
 	Auth string
 	// AllowedOrigins may read, beside loopback and desktop applications.
 	AllowedOrigins []string
+	// BehindProxy applies the rules for other machines on loopback too, and
+	// believes X-Forwarded-For and X-Forwarded-Host.
+	BehindProxy bool
+	// RateLimit is the requests a second of each tenant's key, where other
+	// machines can connect. Zero is no limit.
+	RateLimit int
 
 	// Dialect is what a client gets that asks for none: "0.2" for the states and
 	// events of Agent Monitor Proxy 0.2, or empty for amp's own.
@@ -83,7 +95,8 @@ type Server struct {
 	// feeds holds one element for each open feed.
 	feeds chan struct{}
 	// exposed is set when other machines can connect.
-	exposed bool
+	exposed  bool
+	throttle throttle
 }
 
 // New returns a server that does not listen yet.
@@ -92,6 +105,7 @@ func New(opts Options) *Server {
 		opts:    opts,
 		log:     cmp.Or(opts.Log, zap.NewNop()),
 		started: time.Now(),
+		exposed: opts.BehindProxy,
 		feeds:   make(chan struct{}, maxFeeds),
 		audiences: map[string]*audience{
 			dialectOwn:    {dialect: own{}},
@@ -134,7 +148,7 @@ func (s *Server) recoverPanic(w http.ResponseWriter, r *http.Request) {
 func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 	for _, l := range listeners {
 		defer l.Close()
-		s.exposed = s.exposed || !isLoopback(l.Addr().String())
+		s.exposed = s.exposed || !IsLoopback(l.Addr().String())
 	}
 	_, badDialect := s.audienceOf("")
 	if err := errors.Join(s.checkTrust(), badDialect); err != nil {

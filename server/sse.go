@@ -35,6 +35,8 @@ func (s *Server) serveSSE(w http.ResponseWriter, r *http.Request, q query) {
 		_ = out.print(": closed: " + reasonSlow + "\n\n")
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		s.logDrop(r, err)
+	case isRevoked(r.Context()):
+		_ = out.print(": closed: " + ReasonRevoked + "\n\n")
 	default: // a client that has left by itself reads nothing more
 		_ = out.print(": closed: " + reasonShutdown + "\n\n")
 	}

@@ -44,7 +44,7 @@ func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 
 	upgrade := &batchingUpgrade{ResponseWriter: w}
 	// admit has checked the Origin, by stricter rules than the library's.
-	conn, err := websocket.Accept(upgrade, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	conn, err := websocket.Accept(upgrade, r, &websocket.AcceptOptions{InsecureSkipVerify: true, Subprotocols: []string{socketProtocol}})
 	if err != nil {
 		return // Accept has answered
 	}
@@ -86,6 +86,8 @@ func (c socket) run(serving context.Context, filter bus.Filter) error {
 		_ = c.conn.Close(websocket.StatusTryAgainLater, reasonSlow)
 	case errors.Is(cause, errNoPong):
 		_ = c.conn.Close(websocket.StatusPolicyViolation, errNoPong.Error())
+	case isRevoked(serving):
+		_ = c.conn.Close(websocket.StatusPolicyViolation, ReasonRevoked)
 	case errors.Is(cause, bus.ErrClosed), serving.Err() != nil:
 		_ = c.conn.Close(websocket.StatusGoingAway, reasonShutdown)
 	default:

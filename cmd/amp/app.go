@@ -32,6 +32,8 @@ type app struct {
 
 	// flags are those that every command takes.
 	flags *pflag.FlagSet
+	// hub is nil unless the command is pointed at one.
+	hub *client.Hub
 	// parsed is set once the command line has been found valid.
 	parsed bool
 	// warnedOfGaps keeps a command that opens history twice from saying so twice.
@@ -139,6 +141,7 @@ func (a *app) target(cfg amp.Config) client.Target {
 		Dir:      datadir.Dir(cfg.DataDir),
 		Addr:     net.JoinHostPort(cfg.Server.Host, strconv.Itoa(cfg.Server.Port)),
 		OnlyAddr: a.flags.Changed("port") && cfg.Server.Port != 0,
+		Hub:      a.hub,
 	}
 }
 

@@ -35,7 +35,8 @@ func (a *app) browse(addr, link, dataDir string) {
 		a.printf("%s", link)
 		return
 	}
-	a.printf("Opened http://%s in your browser.", addr)
+	scheme, _, _ := strings.Cut(link, "://")
+	a.printf("Opened %s://%s in your browser.", scheme, addr)
 	a.printf("If it is not there, open this within two minutes: %s", link)
 }
 

@@ -42,7 +42,11 @@ func (a *app) runDaemon(ctx context.Context, cfg amp.Config, options ...amp.Opti
 		}
 	}
 	if cfg.Server.Enabled {
-		a.printf("amp %s is listening on http://%s (pid %d)", amp.Version(), monitor.Addr(), os.Getpid())
+		scheme := "http"
+		if cfg.Server.TLS.CertFile != "" {
+			scheme = "https"
+		}
+		a.printf("amp %s is listening on %s://%s (pid %d)", amp.Version(), scheme, monitor.Addr(), os.Getpid())
 	} else {
 		a.printf("amp %s is running with no listener (pid %d)", amp.Version(), os.Getpid())
 	}

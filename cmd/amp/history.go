@@ -53,7 +53,7 @@ func (a *app) withHistory(ctx context.Context, use func(*client.History) error) 
 
 // warnOfGaps tells of agents' files that history has not read, once for a command.
 func (a *app) warnOfGaps(ctx context.Context, history *client.History, cfg amp.Config) {
-	if a.warnedOfGaps {
+	if a.warnedOfGaps || a.hub != nil {
 		return
 	}
 	a.warnedOfGaps = true

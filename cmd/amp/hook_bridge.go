@@ -65,7 +65,7 @@ func (b *bridge) ask(ctx context.Context, again bool) (hookReply, error) {
 		}
 		return hookReply{}, daemon.Hook(ctx, b.agent, b.pid, b.payload)
 	}
-	response, err := b.post(ctx, daemon.Addr, again)
+	response, err := b.post(ctx, daemon, again)
 	if err != nil {
 		return hookReply{}, err
 	}
@@ -81,12 +81,8 @@ func (b *bridge) ask(ctx context.Context, again bool) (hookReply, error) {
 	return hookReply{answer: answer}, err
 }
 
-func (b *bridge) post(ctx context.Context, addr string, again bool) (*http.Response, error) {
-	token, err := b.target.Dir.Token()
-	if err != nil {
-		return nil, err
-	}
-	address := "http://" + addr + "/api/hooks/" + url.PathEscape(b.agent) + "?pid=" + strconv.Itoa(b.pid) +
+func (b *bridge) post(ctx context.Context, daemon *client.Client, again bool) (*http.Response, error) {
+	address := daemon.URL() + "/api/hooks/" + url.PathEscape(b.agent) + "?pid=" + strconv.Itoa(b.pid) +
 		"&" + hooks.ParentParameter + "=" + strconv.Itoa(b.parent)
 	if again {
 		address += "&" + hooks.AgainParameter
@@ -95,9 +91,9 @@ func (b *bridge) post(ctx context.Context, addr string, again bool) (*http.Respo
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	// A bare Transport uses no proxy, and follows no redirect.
-	return (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	request.Header.Set("Authorization", "Bearer "+daemon.Token())
+	// A bare transport follows no redirect.
+	return daemon.Transport().RoundTrip(request)
 }
 
 func readAnswer(body io.ReadCloser) (answer hookformat.Answer, err error) {

@@ -80,10 +80,13 @@ func rootCommand(app *app) *cobra.Command {
 		Short: "Watch the AI coding agents on this machine",
 		Long: "amp finds the AI coding agents on this machine and tells any program what each is doing.\n\n" +
 			"With no command it runs in the foreground until it is interrupted.",
-		Version:          amp.Version(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { app.parsed = true },
+		Version:       amp.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			app.parsed = true
+			return app.chooseHub(cmd)
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := app.loadConfig()
 			if err == nil && cmd.Flags().Changed(asBeforeFlag) {
@@ -133,5 +136,6 @@ func rootCommand(app *app) *cobra.Command {
 		tokenCommand(app),
 		versionCommand(app),
 	)
+	offerHub(root)
 	return root
 }

@@ -115,7 +115,7 @@ func (l *localDaemon) find(ctx context.Context) (mcp.Daemon, error) {
 			return mcp.Daemon{}, err
 		}
 	}
-	return mcp.Daemon{URL: "http://" + daemon.Addr, Key: cmp.Or(l.key, daemon.Token())}, nil
+	return mcp.Daemon{URL: daemon.URL(), Key: cmp.Or(l.key, daemon.Token()), Transport: daemon.Transport()}, nil
 }
 
 func (l *localDaemon) prepare(ctx context.Context, dir datadir.Dir) (*client.Client, error) {

@@ -22,9 +22,9 @@ const projectsPath = "/v1/projects"
 func projectsCommand(app *app) *cobra.Command {
 	cmd := listProjectsCommand(app)
 	cmd.Use, cmd.Short = "projects", "Manage the keys with which programs report traces"
-	cmd.Long = "A project has a key, with which a program reports traces and reads its own, and no one else's.\n" +
+	cmd.Long = "A project has keys, with which a program reports traces and reads its own, and no one else's.\n" +
 		"With no subcommand this lists them."
-	cmd.AddCommand(createProjectCommand(app), listProjectsCommand(app), revokeProjectCommand(app))
+	cmd.AddCommand(createProjectCommand(app), listProjectsCommand(app), revokeProjectCommand(app), keysCommand(app))
 	return cmd
 }
 
@@ -109,8 +109,8 @@ func projectTable(projects []telemetry.Project, width int) string {
 func revokeProjectCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke PROJECT",
-		Short: "Make a project's key open nothing",
-		Long: "Make a project's key open nothing, for good. Its traces stay in history.\n" +
+		Short: "Make all of a project's keys open nothing",
+		Long: "Make all of a project's keys open nothing, for good. Its traces stay in history.\n" +
 			"PROJECT is its name, or the start of its id, or its key as `amp projects list` shows it.",
 		Args: cobra.ExactArgs(1),
 	}
@@ -130,7 +130,7 @@ func revokeProjectCommand(app *app) *cobra.Command {
 		case *asJSON:
 			return app.printJSON(project)
 		}
-		app.printf("The key of project %s is revoked. Its traces stay in history.", project.Name)
+		app.printf("The keys of project %s are revoked. Its traces stay in history.", project.Name)
 		return nil
 	}
 	return cmd

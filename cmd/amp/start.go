@@ -50,9 +50,9 @@ func startCommand(app *app) *cobra.Command {
 				Started bool `json:"started"`
 			}{statusOf(daemon, app.target(cfg)), started})
 		case started:
-			app.printf("amp started on http://%s (pid %d)", daemon.Addr, daemon.Health.PID)
+			app.printf("amp started on %s (pid %d)", daemon.URL(), daemon.Health.PID)
 		default:
-			app.printf("amp is already running on http://%s (pid %d)", daemon.Addr, daemon.Health.PID)
+			app.printf("amp is already running on %s (pid %d)", daemon.URL(), daemon.Health.PID)
 		}
 		return nil
 	}

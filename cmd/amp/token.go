@@ -20,7 +20,12 @@ func tokenCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		token, err := datadir.Dir(cfg.DataDir).Token()
+		dir := datadir.Dir(cfg.DataDir)
+		daemon, running := dir.Running()
+		if !running {
+			daemon.Token = cfg.Server.Token
+		}
+		token, err := dir.TokenOf(daemon)
 		if err != nil {
 			return err
 		}

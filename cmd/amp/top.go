@@ -15,6 +15,9 @@ import (
 
 func topCommand(app *app) *cobra.Command {
 	options := top.Options{Output: app.stdout, Focus: func(ctx context.Context, i event.Instance) (string, error) {
+		if app.hub != nil {
+			return "", errors.New("a hub's agents have no terminal on this machine")
+		}
 		found, err := focus(ctx, i)
 		return found.String(), err
 	}}

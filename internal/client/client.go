@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/internal/certificate"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 )
 
@@ -44,6 +46,8 @@ type Target struct {
 	Addr string
 	// OnlyAddr passes over Dir's daemon if that has another port than Addr.
 	OnlyAddr bool
+	// Hub, unless nil, takes the place of all the rest.
+	Hub *Hub
 }
 
 // Health is what a daemon says of itself.
@@ -61,9 +65,27 @@ type Client struct {
 	// Addr is the daemon's host:port.
 	Addr   string
 	Health Health
+	// Hub is true for a daemon that was found by [Target.Hub].
+	Hub bool
 
-	token string
-	http  *http.Client
+	token  string
+	secure bool
+	http   *http.Client
+}
+
+// URL is the daemon's root, with no final slash.
+func (c *Client) URL() string {
+	if c.secure {
+		return "https://" + c.Addr
+	}
+	return "http://" + c.Addr
+}
+
+// Transport reaches the daemon through no proxy, and trusts its certificate.
+func (c *Client) Transport() http.RoundTripper { return c.http.Transport }
+
+func (c *Client) useTLS(config *tls.Config) {
+	c.secure, c.http.Transport = true, &http.Transport{DisableKeepAlives: true, TLSClientConfig: config}
 }
 
 func newClient(addr string) *Client {
@@ -78,6 +100,9 @@ func newClient(addr string) *Client {
 // the data folder's lock, once its address has answered as that process, or as
 // an amp that tells nothing without the token.
 func (t Target) Connect(ctx context.Context) (*Client, error) {
+	if t.Hub != nil {
+		return t.Hub.connect(ctx)
+	}
 	daemon, owned := t.Dir.Running()
 	if owned && t.OnlyAddr && portOf(daemon.Addr) != portOf(t.Addr) {
 		owned = false
@@ -94,9 +119,16 @@ func (t Target) Connect(ctx context.Context) (*Client, error) {
 	}
 
 	c := newClient(addr)
+	if owned && daemon.Certificate != nil {
+		config, err := certificate.LocalConfig(daemon.Certificate)
+		if err != nil {
+			return nil, err
+		}
+		c.useTLS(config)
+	}
 	err := c.checkHealth(ctx)
 	if owned && errors.Is(err, errWantsToken) {
-		if c.token, err = t.Dir.Token(); err == nil {
+		if c.token, err = t.Dir.TokenOf(daemon); err == nil {
 			err = c.checkHealth(ctx)
 		}
 	}
@@ -114,7 +146,7 @@ func (t Target) Connect(ctx context.Context) (*Client, error) {
 		return nil, fmt.Errorf("%w: another program listens on %s (%w)", ErrNoDaemon, c.Addr, err)
 	}
 	if owned && !c.Owned() && c.Health.PID == daemon.PID {
-		if c.token, err = t.Dir.Token(); err != nil {
+		if c.token, err = t.Dir.TokenOf(daemon); err != nil {
 			return nil, err
 		}
 	}
@@ -133,7 +165,7 @@ func (c *Client) checkHealth(ctx context.Context) error {
 	return nil
 }
 
-// Owned reports whether the daemon is the data folder's, and so gets its token.
+// Owned reports whether the daemon gets a token: the data folder's own does, and a hub.
 func (c *Client) Owned() bool { return c.token != "" }
 
 // Get decodes the JSON at path into answer.
@@ -163,7 +195,7 @@ func (c *Client) do(ctx context.Context, method, path string, content []byte, an
 
 // open makes a request, and returns the body of a successful answer.
 func (c *Client) open(ctx context.Context, method, path string, content []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+c.Addr+path, bytes.NewReader(content))
+	request, err := http.NewRequestWithContext(ctx, method, c.URL()+path, bytes.NewReader(content))
 	if err != nil {
 		return nil, err
 	}
@@ -210,6 +242,9 @@ func (c *Client) header() http.Header {
 func (c *Client) refusal(response *http.Response) error {
 	if !c.Owned() && strings.Contains(response.Header.Get("WWW-Authenticate"), `realm="amp"`) {
 		return fmt.Errorf("the amp on %s %w", c.Addr, errWantsToken)
+	}
+	if c.Hub && response.StatusCode == http.StatusUnauthorized {
+		return &RefusalError{Status: response.StatusCode, Reason: "the key in AMP_HUB_KEY is revoked, or this needs the owner's token", addr: c.Addr}
 	}
 	var body struct {
 		Error string

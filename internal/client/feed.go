@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
 
 	"github.com/coder/websocket"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 // A Feed reads a daemon's events across broken connections. It begins with an
@@ -71,6 +73,9 @@ func (f *Feed) read(ctx context.Context) ([]byte, error) {
 		}
 	}
 	_, text, err := f.conn.Read(ctx)
+	if closed, ok := errors.AsType[websocket.CloseError](err); ok && closed.Reason == server.ReasonRevoked {
+		return nil, errors.New(closed.Reason)
+	}
 	if err != nil && !errors.Is(err, websocket.ErrMessageTooBig) {
 		return nil, errBroken
 	}
@@ -85,14 +90,14 @@ func (f *Feed) dial(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	c := f.Client
-	conn, response, err := websocket.Dial(ctx, "ws://"+c.Addr+"/ws?"+query.Encode(),
+	conn, response, err := websocket.Dial(ctx, c.URL()+"/ws?"+query.Encode(),
 		&websocket.DialOptions{HTTPClient: c.http, HTTPHeader: c.header()})
 	switch {
 	case err == nil:
 		conn.SetReadLimit(maxAnswerBytes)
 		f.conn = conn
 		return nil
-	case response != nil && response.StatusCode < 500:
+	case response != nil && response.StatusCode < 500 && response.StatusCode != http.StatusTooManyRequests:
 		return c.refusal(response)
 	default:
 		return errBroken

@@ -117,6 +117,9 @@ func (h *History) open(ctx context.Context, method, path string, content []byte)
 
 // misplaced reports whether the folder's daemon has come or gone since connect.
 func (h *History) misplaced() bool {
+	if h.Target.Hub != nil {
+		return false
+	}
 	daemon, running := h.Target.Dir.Running()
 	if h.closeLocal != nil {
 		return running && daemon.Addr != ""
@@ -169,7 +172,11 @@ func (b cancellingBody) Close() error {
 }
 
 // connect chooses where requests go, after waiting for a daemon that is starting or stopping.
-func (h *History) connect(ctx context.Context) error {
+func (h *History) connect(ctx context.Context) (err error) {
+	if h.Target.Hub != nil && h.server == nil {
+		h.server, err = h.Target.Connect(ctx)
+		return err
+	}
 	dir := h.Target.Dir
 	for deadline := time.Now().Add(settleTimeout); h.server == nil; {
 		daemon, running := dir.Running()

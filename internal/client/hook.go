@@ -10,7 +10,7 @@ import (
 
 // Hook hands the daemon the payload of an agent's hook. pid is the agent's process, or zero.
 func (c *Client) Hook(ctx context.Context, agent string, pid int, payload []byte) error {
-	address := "http://" + c.Addr + "/api/hooks/" + url.PathEscape(agent) + "?pid=" + strconv.Itoa(pid)
+	address := c.URL() + "/api/hooks/" + url.PathEscape(agent) + "?pid=" + strconv.Itoa(pid)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(payload))
 	if err != nil {
 		return err

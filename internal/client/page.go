@@ -15,7 +15,7 @@ func WithToken(addr, token string) *Client {
 // PageLink returns the dashboard's address. If the client has the token, the
 // address has a ticket that signs one browser in.
 func (c *Client) PageLink(ctx context.Context) (string, error) {
-	page := "http://" + c.Addr + "/"
+	page := c.URL() + "/"
 	if !c.Owned() {
 		return page, nil
 	}

@@ -41,6 +41,10 @@ type Daemon struct {
 	Addr string `json:"addr"`
 	// ProxyAddr is host:port, or empty for a daemon with no proxy.
 	ProxyAddr string `json:"proxyAddr,omitempty"`
+	// Token is server.token, which takes the place of the folder's own.
+	Token string `json:"token,omitempty"`
+	// Certificate is what to trust at Addr, if that has TLS.
+	Certificate []byte `json:"certificate,omitempty"`
 	// RootVariables has the daemon's value of each environment variable that
 	// moves an agent's folders, so that a command can compare its own.
 	RootVariables map[string]string `json:"rootVariables,omitempty"`
@@ -121,7 +125,15 @@ func (d Dir) Running() (Daemon, bool) {
 	return daemon, true
 }
 
-// Token returns the owner's token, and makes one if there is none.
+// TokenOf returns the owner's token as a daemon of this folder takes it.
+func (d Dir) TokenOf(daemon Daemon) (string, error) {
+	if daemon.Token != "" {
+		return daemon.Token, nil
+	}
+	return d.Token()
+}
+
+// Token returns the folder's own token, and makes one if there is none.
 func (d Dir) Token() (string, error) {
 	if err := d.create(); err != nil {
 		return "", err

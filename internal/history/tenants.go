@@ -2,10 +2,7 @@ package history
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"time"
@@ -20,42 +17,46 @@ var (
 	ErrTenantExists = errors.New("a project with this name exists")
 )
 
-// keyPrefixLength is how much of a key is kept, for people to know it by.
-const keyPrefixLength = 12
-
-// A Tenant is a holder of a key, who sees only what was reported with it.
+// A Tenant is a holder of keys, who sees only what was reported with them.
 type Tenant struct {
 	ID, Name, Description string
-	KeyPrefix             string
+	// KeyPrefix is that of its oldest key in use, if it has one.
+	KeyPrefix string
 	// OnLoop is "notify" or "halt".
 	OnLoop    string
 	CreatedAt time.Time
 	Revoked   bool
 }
 
-func hashKey(key string) string {
-	sum := sha256.Sum256([]byte(key))
-	return hex.EncodeToString(sum[:])
-}
-
 // CreateTenant stores a tenant with the given name, description and OnLoop. It
-// returns the key, which cannot be had again.
-func (s *Store) CreateTenant(ctx context.Context, t Tenant) (created Tenant, key string, err error) {
-	var secret [16]byte
-	_, _ = rand.Read(secret[:]) // It never fails.
-	key = "al_" + hex.EncodeToString(secret[:])
-	t.ID, t.KeyPrefix, t.CreatedAt = uuid.NewString(), key[:keyPrefixLength], time.Now().Truncate(time.Millisecond).UTC()
-	err = changeOne(ErrTenantExists)(s.writer.ExecContext(ctx, `INSERT INTO tenants (id, name, description, key_hash, key_prefix, on_loop, created_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING`, t.ID, t.Name, t.Description, hashKey(key), t.KeyPrefix, t.OnLoop, millis(t.CreatedAt)))
+// returns its first key, which may do all, and cannot be had again.
+func (s *Store) CreateTenant(ctx context.Context, t Tenant) (created Tenant, secret string, err error) {
+	t.ID, t.CreatedAt = uuid.NewString(), time.Now().Truncate(time.Millisecond).UTC()
+	var first AccessKey
+	err = transact(ctx, s.writer, func(tx *sql.Tx) error {
+		err := changeOne(ErrTenantExists)(tx.ExecContext(ctx, `INSERT INTO tenants (id, name, description, on_loop, created_at)
+			VALUES (?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING`, t.ID, t.Name, t.Description, t.OnLoop, millis(t.CreatedAt)))
+		if err == nil {
+			first, secret, err = insertKey(ctx, tx, AccessKey{Tenant: t.ID, Name: "default", Scope: "all"})
+		}
+		return err
+	})
 	if err != nil {
 		return Tenant{}, "", fmt.Errorf("create %q: %w", t.Name, err)
 	}
-	return t, key, nil
+	t.KeyPrefix = first.Prefix
+	return t, secret, nil
 }
 
-// RevokeTenant makes a tenant's key open nothing. Its records stay.
+// RevokeTenant makes all of a tenant's keys open nothing. Its records stay.
 func (s *Store) RevokeTenant(ctx context.Context, id string) error {
-	return changeOne(ErrNoTenant)(s.writer.ExecContext(ctx, "UPDATE tenants SET revoked_at = coalesce(nullif(revoked_at, 0), ?) WHERE id = ?", millis(time.Now()), id))
+	now := millis(time.Now())
+	return transact(ctx, s.writer, func(tx *sql.Tx) error {
+		if err := changeOne(ErrNoTenant)(tx.ExecContext(ctx, "UPDATE tenants SET revoked_at = coalesce(nullif(revoked_at, 0), ?) WHERE id = ?", now, id)); err != nil {
+			return err
+		}
+		return changeOne(ErrNoTenant)(tx.ExecContext(ctx, revokeKeys, now, id))
+	})
 }
 
 // SetOnLoop changes a tenant's OnLoop.
@@ -78,23 +79,10 @@ func changeOne(none error) func(sql.Result, error) error {
 }
 
 // Tenants lists all tenants, newest first.
-func (s *Store) Tenants(ctx context.Context) ([]Tenant, error) { return s.tenants(ctx, "TRUE") }
-
-// TenantByKey returns the tenant whose key it is, unless that is revoked.
-func (s *Store) TenantByKey(ctx context.Context, key string) (Tenant, error) {
-	found, err := s.tenants(ctx, "key_hash = ? AND revoked_at = 0", hashKey(key))
-	if err != nil {
-		return Tenant{}, err
-	}
-	if len(found) == 0 {
-		return Tenant{}, ErrNoTenant
-	}
-	return found[0], nil
-}
-
-func (s *Store) tenants(ctx context.Context, where string, args ...any) (found []Tenant, err error) {
-	err = eachRow(ctx, s.reader, "SELECT id, name, description, key_prefix, on_loop, created_at, revoked_at > 0 FROM tenants WHERE "+where+
-		" ORDER BY created_at DESC, name", args, func(rows *sql.Rows) error {
+func (s *Store) Tenants(ctx context.Context) (found []Tenant, err error) {
+	err = eachRow(ctx, s.reader, `SELECT id, name, description,
+		(SELECT prefix FROM access_keys k WHERE k.tenant = t.id ORDER BY k.revoked_at, k.created_at, k.id LIMIT 1),
+		on_loop, created_at, revoked_at > 0 FROM tenants t ORDER BY created_at DESC, name`, nil, func(rows *sql.Rows) error {
 		var (
 			t       Tenant
 			created int64

@@ -46,11 +46,11 @@ func newOwner(t *testing.T) client {
 	c.server = server.New(server.Options{
 		Bus: bus.New(), Token: ownerToken, Routes: Routes(Options{Keeper: c.keeper, LoopThreshold: 3}),
 		Tenant: func(ctx context.Context, key string) (server.Caller, error) {
-			tenant, err := c.store.TenantByKey(ctx, key)
+			grant, err := c.store.GrantOf(ctx, key)
 			if errors.Is(err, history.ErrNoTenant) {
 				err = server.ErrWrongKey
 			}
-			return server.Caller{Verified: true, Tenant: tenant.ID}, err
+			return server.Caller{Verified: true, Tenant: grant.Tenant}, err
 		},
 	})
 	return c

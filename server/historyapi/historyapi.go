@@ -24,7 +24,7 @@ type api struct{ Options }
 func Routes(opts Options) []server.Route {
 	a := api{opts}
 	read := func(path string, handler http.HandlerFunc) server.Route {
-		return server.Route{Method: http.MethodGet, Path: "/api/history/" + path, Access: server.AccessHistory, Handler: handler}
+		return server.Route{Method: http.MethodGet, Path: "/api/history/" + path, Access: server.AccessHistory, Tenants: true, Handler: handler}
 	}
 	change := func(path string, handler http.HandlerFunc) server.Route {
 		return server.Route{Method: http.MethodPost, Path: "/api/history/" + path, Access: server.AccessControl, Handler: handler}

@@ -7,6 +7,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/price"
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 type priceList struct {
@@ -26,6 +27,9 @@ func (a api) prices(r *request) (any, error) {
 	unpriced, err := store.Unpriced(r.Context())
 	if err != nil {
 		return nil, err
+	}
+	if server.CallerOf(r.Context()).Tenant != "" { // The names may be other tenants'.
+		unpriced = nil
 	}
 	list := priceList{Prices: []price.Entry{}, Unpriced: append([]string{}, unpriced...), MissingRates: map[string][]string{}}
 	for _, name := range unpriced {

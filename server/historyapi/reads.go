@@ -135,4 +135,9 @@ func (a api) search(r *request) (any, error) {
 	return store.Search(r.Context(), query)
 }
 
-func (a api) status(r *request) (any, error) { return a.Keeper.Progress(), r.check() }
+func (a api) status(r *request) (any, error) {
+	if server.CallerOf(r.Context()).Tenant != "" { // The import is of the owner's files.
+		return keeper.Progress{}, r.check()
+	}
+	return a.Keeper.Progress(), r.check()
+}

@@ -26,6 +26,8 @@ type Daemon struct {
 	URL string
 	// Key is the owner's token, or a tenant's key.
 	Key string
+	// Transport, unless nil, is how to reach it.
+	Transport http.RoundTripper
 }
 
 // A Bridge offers a daemon's tools on a pair of streams. It answers all but the
@@ -114,7 +116,9 @@ func (b *Bridge) forward(ctx context.Context, t tool, arguments json.RawMessage)
 	if daemon.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+daemon.Key)
 	}
-	response, err := b.http.Do(request)
+	client := *b.http
+	client.Transport = cmp.Or(daemon.Transport, client.Transport)
+	response, err := client.Do(request)
 	if err != nil {
 		return "", fmt.Errorf("%w at %s: %w", errNoAnswer, daemon.URL, errors.Unwrap(err))
 	}

@@ -53,6 +53,9 @@ func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 		return
 	}
 	c := call{Caller: server.CallerOf(r.Context()), client: cmp.Or(r.URL.Query().Get("client"), r.Header.Get(sessionHeader)), amp: opts}
+	if !c.MayReport() {
+		tools = slices.DeleteFunc(tools, func(t tool) bool { return !t.group.readOnly })
+	}
 	c.auto = recorder.DecodeAuto(r.Header.Get(recorder.AutoHeader))
 	if len(c.client) > maxClientBytes {
 		refuse(w, http.StatusBadRequest, fmt.Sprintf("The client's name or session id is over the limit of %d bytes", maxClientBytes))
@@ -83,7 +86,7 @@ func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 		}
 		return text, keeper.ExplainDamage(err)
 	}
-	dashboard := func(context.Context) (string, error) { return "http://" + r.Host + "/", nil }
+	dashboard := func(context.Context) (string, error) { return server.Origin(r) + "/", nil }
 	offered := newServer(opts.Version, tools, use, dashboard)
 	sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return offered }, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, PropagateRequestCancellation: true,

@@ -38,6 +38,9 @@ func ProjectRoutes(k *keeper.Keeper) []server.Route {
 		route(http.MethodGet, "", answer(http.StatusOK, a.listProjects)),
 		route(http.MethodPatch, "/{id}", answer(http.StatusOK, a.changeProject)),
 		route(http.MethodDelete, "/{id}", answer(http.StatusOK, a.revokeProject)),
+		route(http.MethodPost, "/{id}/keys", answer(http.StatusCreated, a.createKey)),
+		route(http.MethodGet, "/{id}/keys", answer(http.StatusOK, a.listKeys)),
+		route(http.MethodDelete, "/{id}/keys/{key}", answer(http.StatusOK, a.revokeKey)),
 	}
 }
 
@@ -55,7 +58,7 @@ type Project struct {
 	Name         string  `json:"name"`
 	Description  *string `json:"description"`
 	APIKeyPrefix string  `json:"apiKeyPrefix"`
-	// IsActive is false once the key is revoked.
+	// IsActive is false once the project is revoked.
 	IsActive  bool   `json:"isActive"`
 	OnLoop    string `json:"onLoop"`
 	CreatedAt string `json:"createdAt"`
@@ -78,18 +81,22 @@ type newProject struct {
 
 func (p newProject) check() error {
 	faults := checkOnLoop(p.OnLoop)
-	switch {
-	case strings.TrimSpace(p.Name) == "":
-		faults.Add("name should not be empty")
-	case utf8.RuneCountInString(p.Name) > maxNameLength:
-		faults.Add("name must be shorter than or equal to %d characters", maxNameLength)
-	case strings.ContainsFunc(p.Name, unicode.IsControl):
-		faults.Add("name must not contain control characters")
-	}
+	checkName(&faults, p.Name)
 	if utf8.RuneCountInString(p.Description) > maxDescriptionLength {
 		faults.Add("description must be shorter than or equal to %d characters", maxDescriptionLength)
 	}
 	return faults.Err()
+}
+
+func checkName(faults *report.Invalid, name string) {
+	switch {
+	case strings.TrimSpace(name) == "":
+		faults.Add("name should not be empty")
+	case utf8.RuneCountInString(name) > maxNameLength:
+		faults.Add("name must be shorter than or equal to %d characters", maxNameLength)
+	case strings.ContainsFunc(name, unicode.IsControl):
+		faults.Add("name must not contain control characters")
+	}
 }
 
 func checkOnLoop(value string) (faults report.Invalid) {

@@ -84,6 +84,8 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		nest.Refuse(w, http.StatusRequestEntityTooLarge, err)
 	case errors.Is(err, history.ErrNotFound):
 		nest.Fail(w, http.StatusNotFound, "Session not found")
+	case errors.Is(err, history.ErrNoKey):
+		nest.Fail(w, http.StatusNotFound, "Key not found")
 	case errors.Is(err, history.ErrNoTenant):
 		nest.Fail(w, http.StatusNotFound, "Project not found")
 	case errors.Is(err, event.ErrNoInstance), errors.Is(err, event.ErrCannotControl):
