@@ -25,15 +25,18 @@ import (
 func exportCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [ID]",
-		Short: "Write a session as an audit log, or history as records",
+		Short: "Write a session as an audit log or as spans, or history as records",
 		Long: "Write one session as an audit log: a JSON document with its events and their summary. With no id it is the last that changed.\n\n" +
-			"With --records, write one session, a part of history or all of it as JSON lines: a header, the records and a footer.",
-		Example: "  amp export --latest --out session.json\n  amp export --session 3f2a\n  amp export --records --project . --since 30d | gzip > month.jsonl.gz",
+			"With --records, write one session, a part of history or all of it as JSON lines: a header, the records and a footer.\n\n" +
+			"With --otlp, write one session as OpenTelemetry GenAI spans, in the JSON that an OTLP/HTTP receiver takes.",
+		Example: "  amp export --latest --out session.json\n  amp export --session 3f2a\n  amp export --records --project . --since 30d | gzip > month.jsonl.gz\n  amp export --otlp 3f2a | curl --json @- http://localhost:4318/v1/traces",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	out := cmd.Flags().StringP("out", "o", "", "write to this `file`, owner-only, and only once the export is whole")
 	latest := cmd.Flags().Bool("latest", false, "the session that changed last")
 	records := cmd.Flags().Bool("records", false, "write amp's own records, of all that the filters let through")
+	spans := cmd.Flags().Bool("otlp", false, "write the session as OpenTelemetry spans")
+	text := cmd.Flags().String("text", "none", "how much of the conversation --otlp writes: none, preview or full")
 	cmd.Flags().Bool("json", false, "print JSON, as this command always does")
 	limits := filterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
@@ -43,12 +46,23 @@ func exportCommand(app *app) *cobra.Command {
 		if len(ids) > 1 || len(ids) == 1 && (ids[0] == "" || *latest) {
 			return usagef("name one session: by ID, with --session or with --latest")
 		}
+		switch {
+		case *spans && *records:
+			return usagef("give --otlp or --records, not both")
+		case !*spans && cmd.Flags().Changed("text"):
+			return usagef("--text goes with --otlp")
+		case *text != "none" && *text != "preview" && *text != "full":
+			return usagef("--text is %q: it must be none, preview or full", *text)
+		}
 		if others := (filter{tz: limits.tz, session: limits.session}); !*records && *limits != others {
 			return usagef("an audit log is one whole session: add --records to filter history")
 		}
 		limits.session = cmp.Or(ids...)
 		ctx := cmd.Context()
 		return app.withHistory(ctx, func(h *client.History) error {
+			if *spans {
+				return app.exportSpans(ctx, h, limits.session, *text, *out)
+			}
 			if !*records {
 				return app.exportLog(ctx, h, limits.session, *out)
 			}

@@ -25,12 +25,19 @@ func (s Span) responseID() string {
 }
 
 func (s Span) modelCall() *event.ModelCall {
+	searches, known := parseCount(s.Attrs.Text("amp.usage.web_searches"))
+	if !known {
+		searches = 0
+	}
 	return &event.ModelCall{
 		Provider:    s.provider(),
 		Model:       s.Attrs.Text(modelNames...),
 		Tokens:      s.tokens(),
-		Purpose:     s.Attrs.Text("llm.kind"),
+		Purpose:     s.Attrs.Text("llm.kind", "amp.purpose"),
 		ServiceTier: s.Attrs.Text(tierNames...),
+		Speed:       s.Attrs.Text("amp.speed"),
+		Region:      s.Attrs.Text("amp.region"),
+		WebSearches: searches,
 	}
 }
 
@@ -60,6 +67,7 @@ func (s Span) tokens() *event.Tokens {
 		Input: count(promptNames), CacheRead: count(cacheReadNames), CacheWrite: count(cacheWriteNames),
 		Output: count(outputNames), Reasoning: count(reasoningNames),
 	}
+	t.CacheWrite1h = min(t.CacheWrite, count([]string{"amp.usage.cache_creation_1h.input_tokens"}))
 	if !given {
 		return nil
 	}

@@ -35,7 +35,7 @@ var (
 	modelNames      = []string{"gen_ai.response.model", "ai.response.model", "llm.model", "llm.model_name", "gen_ai.request.model", "ai.model.id", "embedding.model_name"}
 	providerNames   = []string{"gen_ai.provider.name", "gen_ai.system", "ai.model.provider", "llm.provider", "llm.system"}
 	responseIDNames = []string{"gen_ai.response.id", "ai.response.id"}
-	tierNames       = []string{"openai.response.service_tier", "gen_ai.openai.response.service_tier"}
+	tierNames       = []string{"openai.response.service_tier", "gen_ai.openai.response.service_tier", "amp.service_tier"}
 
 	promptNames = []string{
 		"llm.usage.input_tokens", "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens",

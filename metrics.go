@@ -1,0 +1,27 @@
+package amp
+
+import (
+	"github.com/agent-monitor-proxy/amp/server"
+	"github.com/agent-monitor-proxy/amp/server/metrics"
+)
+
+func (m *Monitor) metricsRoutes() []server.Route {
+	options := metrics.Options{Version: Version(), Started: m.startedAt, Snapshot: m.Snapshot, Readings: m.readings}
+	if m.keeper != nil {
+		options.Store = m.keeper.Store
+	}
+	return metrics.Routes(options)
+}
+
+func (m *Monitor) readings() []metrics.Reading {
+	var readings []metrics.Reading
+	if m.exporter != nil {
+		status := m.exporter.Status()
+		readings = append(readings,
+			metrics.Reading{Name: "amp_export_spans_total", Help: "Spans that this amp has sent over OTLP.", Value: float64(status.Sent)},
+			metrics.Reading{Name: "amp_export_rejected_spans_total", Help: "Spans that the receiver left out.", Value: float64(status.Rejected)},
+			metrics.Flag("amp_export_failing", "1 while spans wait because they cannot be sent.", status.Failure != nil || status.Refusal != nil),
+		)
+	}
+	return readings
+}
