@@ -154,6 +154,9 @@ func refuse(w http.ResponseWriter, status int, cause error) {
 
 func reply(w http.ResponseWriter, status int, encoding otlpwire.Encoding, body []byte) {
 	w.Header().Set("Content-Type", string(encoding))
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // An error means that the exporter has gone.
 }

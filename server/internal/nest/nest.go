@@ -24,6 +24,9 @@ func Reply(w http.ResponseWriter, status int, value any) {
 	// In process there is no deadline, and a client that has gone needs no answer.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
 	w.Header().Set("Content-Type", "application/json")
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(append(text, '\n'))
 }
