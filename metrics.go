@@ -1,6 +1,8 @@
 package amp
 
 import (
+	"context"
+
 	"github.com/agent-monitor-proxy/amp/server"
 	"github.com/agent-monitor-proxy/amp/server/metrics"
 )
@@ -13,7 +15,7 @@ func (m *Monitor) metricsRoutes() []server.Route {
 	return metrics.Routes(options)
 }
 
-func (m *Monitor) readings() []metrics.Reading {
+func (m *Monitor) readings(ctx context.Context) []metrics.Reading {
 	var readings []metrics.Reading
 	if m.exporter != nil {
 		status := m.exporter.Status()
@@ -22,6 +24,13 @@ func (m *Monitor) readings() []metrics.Reading {
 			metrics.Reading{Name: "amp_export_rejected_spans_total", Help: "Spans that the receiver left out.", Value: float64(status.Rejected)},
 			metrics.Flag("amp_export_failing", "1 while spans wait because they cannot be sent.", status.Failure != nil || status.Refusal != nil),
 		)
+	}
+	if m.forwarder != nil {
+		status, err := m.forwarder.Status(ctx)
+		readings = append(readings, metrics.Flag("amp_forward_failing", "1 while records cannot be sent to the hub.", err != nil || status.Error != ""))
+		if err == nil {
+			readings = append(readings, metrics.Reading{Name: "amp_forward_pending_records", Help: "Records that the hub has yet to take.", Value: float64(status.Pending)})
+		}
 	}
 	return readings
 }

@@ -27,6 +27,8 @@ const (
 	other = "other"
 	// maxScrapes is how many may run at once.
 	maxScrapes = 4
+	// historyPatience leaves time to answer within Prometheus's default of ten seconds.
+	historyPatience = 4 * time.Second
 )
 
 // Options is what the metrics are read from.
@@ -38,7 +40,7 @@ type Options struct {
 	// Store is nil without history.
 	Store func(context.Context) (*history.Store, error)
 	// Readings returns the figures of amp's other parts.
-	Readings func() []Reading
+	Readings func(context.Context) []Reading
 }
 
 // A Reading is a figure with no labels. It is a counter if its name ends in _total.
@@ -86,14 +88,16 @@ type collector struct {
 func (*collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), historyPatience)
+	defer cancel()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	page(out).family("amp_build_info", "Always 1, with amp's version.", "version")(1, c.Version)
 	c.collectLive(out)
 	if c.Store != nil {
-		c.collectSpending(out)
+		c.collectSpending(ctx, out)
 	}
-	for _, r := range c.Readings() {
+	for _, r := range c.Readings(ctx) {
 		page(out).family(r.Name, r.Help)(r.Value)
 	}
 }

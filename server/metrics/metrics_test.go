@@ -39,7 +39,9 @@ func newRig(t *testing.T) *rig {
 		Version: "1", Started: started,
 		Snapshot: func() event.Snapshot { return r.snapshot },
 		Store:    func(context.Context) (*history.Store, error) { return store, r.outage },
-		Readings: func() []metrics.Reading { return []metrics.Reading{metrics.Flag("amp_failing", "Set.", true)} },
+		Readings: func(context.Context) []metrics.Reading {
+			return []metrics.Reading{metrics.Flag("amp_failing", "Set.", true)}
+		},
 	})[0].Handler
 	return r
 }

@@ -2,13 +2,9 @@ package metrics
 
 import (
 	"context"
-	"time"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
-
-// historyPatience leaves time to answer within Prometheus's default of ten seconds.
-const historyPatience = 4 * time.Second
 
 type series struct{ agent, model string }
 
@@ -39,9 +35,9 @@ func (c *counters) follow(stored figures) {
 
 func (c *counters) value(figure int) float64 { return c.stored[figure] + c.fallen[figure] }
 
-func (c *collector) collectSpending(p page) {
+func (c *collector) collectSpending(ctx context.Context, p page) {
 	up := p.family("amp_history_up", "1 if history could be read for this scrape. If not, the counters stand still.")
-	if unpriced, err := c.readSpending(); err != nil {
+	if unpriced, err := c.readSpending(ctx); err != nil {
 		up(0)
 	} else {
 		up(1)
@@ -64,9 +60,7 @@ func (c *collector) collectSpending(p page) {
 	}
 }
 
-func (c *collector) readSpending() (unpricedModels int, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), historyPatience)
-	defer cancel()
+func (c *collector) readSpending(ctx context.Context) (unpricedModels int, err error) {
 	store, err := c.Store(ctx)
 	if err != nil {
 		return 0, err
