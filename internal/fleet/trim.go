@@ -28,8 +28,8 @@ func (r Report) Trimmed(text bool) Report {
 }
 
 // mapped returns a new slice, never nil.
-func mapped[T any](items []T, change func(T) T) []T {
-	changed := make([]T, len(items))
+func mapped[T, U any](items []T, change func(T) U) []U {
+	changed := make([]U, len(items))
 	for n, item := range items {
 		changed[n] = change(item)
 	}
