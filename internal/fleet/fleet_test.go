@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
 // feedAgrees replays a replica's events as a client would, and wants them to lead to the laptop's instances.
@@ -191,4 +192,36 @@ func TestBadReportIsRefusedWhole(t *testing.T) {
 	}
 	check(t, f.CatchUp(t.Context()))
 	equal(t, "hosts", len(f.Hosts("")), 0)
+}
+
+func TestLongestSilentHostOfAProjectGivesWay(t *testing.T) {
+	store := openStore(t)
+	f := newReplica(t, store)
+	for _, tenant := range []string{"lab", "shop"} {
+		first := newLaptop("first")
+		first.start("codex-1")
+		deliver(t, f, tenant, first.report(0))
+	}
+	for n := range history.MaxHosts {
+		_, err := f.Take(t.Context(), "shop", newLaptop(fmt.Sprint("runner-", n)).report(0))
+		check(t, err)
+	}
+	check(t, f.CatchUp(t.Context()))
+	for _, f := range []*Fleet{f, newReplica(t, store)} {
+		equal(t, "hosts", len(f.Hosts("shop")), history.MaxHosts)
+		equal(t, "instances of each project", fmt.Sprint(len(f.SnapshotOf("shop").Instances), len(f.SnapshotOf("lab").Instances)), "0 1")
+	}
+}
+
+func TestReplicasRefuseEachOthersSequenceNumbers(t *testing.T) {
+	one, two := bus.New(bus.WithRandomStart()), bus.New(bus.WithRandomStart())
+	for range bus.DefaultCapacity {
+		one.Publish(event.Event{})
+		two.Publish(event.Event{})
+	}
+	for _, pair := range [][2]*bus.Bus{{one, two}, {two, one}} {
+		_, err := pair[0].Resume(pair[1].Seq(), bus.Filter{})
+		equal(t, "error", err, bus.ErrTooOld)
+		equal(t, "JavaScript holds it exactly", pair[0].Seq() < 1<<53, true)
+	}
 }

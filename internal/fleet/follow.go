@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
@@ -104,11 +105,24 @@ func (f *Fleet) apply(r history.HostReport, now time.Time) error {
 	defer f.mu.Unlock()
 	h := f.hosts[r.HostKey]
 	if h == nil {
+		f.makeRoom(r.Tenant, now)
 		h = newHost(f, r.HostKey)
 		f.hosts[r.HostKey], f.order = h, append(f.order, h)
 	}
 	h.take(r, standing, batches, now)
 	return nil
+}
+
+// makeRoom forgets a tenant's longest silent host when history does.
+func (f *Fleet) makeRoom(tenant string, now time.Time) {
+	own := slices.DeleteFunc(slices.Clone(f.order), func(h *host) bool { return h.Tenant != tenant })
+	if len(own) < history.MaxHosts {
+		return
+	}
+	oldest := slices.MinFunc(own, func(a, b *host) int { return a.seenAt.Compare(b.seenAt) })
+	oldest.leave(event.MillisOf(now))
+	delete(f.hosts, oldest.HostKey)
+	f.order = slices.DeleteFunc(f.order, func(h *host) bool { return h == oldest })
 }
 
 // age marks, loses and forgets by how long each host has been silent.

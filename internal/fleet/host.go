@@ -190,9 +190,13 @@ func (h *host) age(now time.Time) {
 		}
 	}
 	if h.left = silence > leaveAfter; h.left {
-		h.summary = event.Summary{}
-		for _, m := range slices.Clone(h.mirrors) {
-			m.lose("host_silent", at)
-		}
+		h.leave(at)
+	}
+}
+
+func (h *host) leave(at event.Millis) {
+	h.summary = event.Summary{}
+	for _, m := range slices.Clone(h.mirrors) {
+		m.lose("host_silent", at)
 	}
 }

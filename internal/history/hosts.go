@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// maxHosts is for each tenant. Past it the longest silent is forgotten.
-	maxHosts = 2000
+	// MaxHosts is for each tenant. Past it the longest silent is forgotten.
+	MaxHosts = 2000
 	// HostMemory is how long a silent host is kept.
 	HostMemory = 7 * 24 * time.Hour
 	// hostEventMemory is how far a replica may lag and still have each event.
@@ -62,7 +62,7 @@ func (s *Store) SaveHost(ctx context.Context, r HostReport, replaces string) (ru
 func (t *transaction) makeRoomForHost(r HostReport) error {
 	return t.exec(`DELETE FROM hosts WHERE seen_at < ? OR tenant = ? AND change <=
 		(SELECT change FROM hosts WHERE tenant = ? ORDER BY change DESC LIMIT 1 OFFSET ?)`,
-		millis(r.SeenAt.Add(-HostMemory)), r.Tenant, r.Tenant, maxHosts-1)
+		millis(r.SeenAt.Add(-HostMemory)), r.Tenant, r.Tenant, MaxHosts-1)
 }
 
 func (t *transaction) saveHost(r HostReport) error {
