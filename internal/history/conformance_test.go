@@ -46,7 +46,7 @@ func optionsAt(t testing.TB, path string) Options {
 	}
 	url, known := databases.Load(path)
 	if !known {
-		url = postgres.Database(t)
+		url = postgres.Schema(t)
 		databases.Store(path, url)
 	}
 	return Options{URL: fmt.Sprint(url)}

@@ -48,10 +48,10 @@ func CheckURL(address string) (string, error) {
 }
 
 func parseURL(address string) (*pgconn.Config, error) {
-	// With a bare "/", "?" or "#" in it, part of a password would pass for a name, which errors quote.
+	// With a bare "/", "?", "#" or "@" in it, part of a password would pass for a name, which errors quote.
 	parsed, err := url.Parse(address)
 	if err != nil || !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") ||
-		strings.Contains(parsed.EscapedPath()+parsed.RawQuery, "@") || strings.Contains(address, "#") {
+		strings.Contains(parsed.EscapedPath()+parsed.RawQuery, "@") || strings.Count(address, "@") > 1 || strings.Contains(address, "#") {
 		return nil, errors.New("it must be like postgres://user:password@host:5432/name, with any / ? # @ % or space in a part percent-encoded")
 	}
 	config, err := pgconn.ParseConfig(address)

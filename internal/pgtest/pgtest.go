@@ -169,6 +169,16 @@ func (s *Server) Database(t testing.TB) string {
 	return s.url(name)
 }
 
+// Schema is a quicker [Server.Database], for tests that can share notices and locks.
+func (s *Server) Schema(t testing.TB) string {
+	t.Helper()
+	name := "test" + strconv.FormatInt(s.databases.Add(1), 10)
+	if err := s.exec("CREATE SCHEMA " + name); err != nil {
+		t.Fatal(err)
+	}
+	return s.url("postgres") + "&search_path=" + name
+}
+
 // Stop ends the server as a crash would, and keeps its files.
 func (s *Server) Stop() {
 	if s.process != nil {
