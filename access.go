@@ -108,7 +108,7 @@ func (m *Monitor) diagnoseCertificate() []adapter.Finding {
 		return nil
 	}
 	expires, fault := source.Status()
-	findings := []adapter.Finding{{Subject: "tls", Message: "the certificate is good until " + expires.UTC().Format(time.RFC3339)}}
+	findings := []adapter.Finding{{Subject: "tls", Message: "the certificate ends at " + expires.UTC().Format(time.RFC3339)}}
 	if time.Until(expires) < expiryWarning {
 		findings[0].Problem, findings[0].Advice = true, "Renew the files of server.tls. amp needs no restart."
 	}

@@ -1,22 +1,35 @@
 package amp_test
 
 import (
+	"crypto/x509"
+	"encoding/pem"
+	"io"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp"
+	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/datadir"
+	"github.com/agent-monitor-proxy/amp/internal/pgtest"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 const hubToken = "a-made-up-owners-token"
 
-func runBehindProxy(t *testing.T) keyHolder {
+func runBehindProxy(t *testing.T) keyHolder { return runReplica(t, "") }
+
+func runReplica(t *testing.T, database string) keyHolder {
 	cfg := testConfig()
-	cfg.DataDir, cfg.Server.BehindProxy, cfg.Server.Token = t.TempDir(), true, hubToken
+	cfg.DataDir, cfg.Server.BehindProxy, cfg.Server.Token, cfg.History.URL = t.TempDir(), true, hubToken, database
 	return keyHolder{t, run(t, cfg, sim.NewMachine(t.TempDir())), "Authorization", "Bearer " + hubToken}
 }
 
@@ -91,7 +104,25 @@ func TestAProjectsKeyReadsItsOwnAlone(t *testing.T) {
 }
 
 func TestKeysAreRevokedAloneOrWithTheirProject(t *testing.T) {
-	owner := runBehindProxy(t)
+	t.Run("sqlite", func(t *testing.T) { revokeKeys(runBehindProxy(t)) })
+	t.Run("postgres", func(t *testing.T) {
+		database := pgtest.URL(t)
+		owner, other := runReplica(t, database), runReplica(t, database)
+		revokeKeys(owner)
+
+		holder := owner.newProject("lab", "notify")
+		feed := must(http.DefaultClient.Do(must(http.NewRequestWithContext(patient(t), http.MethodGet,
+			"http://"+other.monitor.Addr()+"/api/events?token="+holder.key, nil))(t)))(t)
+		defer feed.Body.Close()
+		owner.expect(http.StatusOK, "DELETE /v1/projects/"+owner.expect(http.StatusOK, "GET /v1/projects", "").Get(`#(name=="lab").id`).Str, "")
+		other.with(holder.header, holder.key).expect(http.StatusUnauthorized, "GET /health", "")
+		if text := must(io.ReadAll(feed.Body))(t); !strings.Contains(string(text), server.ReasonRevoked) {
+			t.Errorf("the other replica's feed said %q", text)
+		}
+	})
+}
+
+func revokeKeys(owner keyHolder) {
 	first := owner.newProject("shop", "notify")
 	second, path := owner.newKey(`{"name":"ann"}`)
 	project, _, _ := strings.Cut(path, "/keys")
@@ -110,6 +141,32 @@ func TestKeysAreRevokedAloneOrWithTheirProject(t *testing.T) {
 	first.expect(http.StatusUnauthorized, "GET /health", "")
 	third.expect(http.StatusUnauthorized, "GET /health", "")
 	owner.expect(http.StatusNotFound, "POST "+project+"/keys", `{"name":"bob"}`)
+}
+
+func TestCommandsReachADaemonWithTLSByItsFolderOrAsAHub(t *testing.T) {
+	donor := httptest.NewTLSServer(nil)
+	donor.Close()
+	cfg, pemFile := testConfig(), filepath.Join(t.TempDir(), "both.pem")
+	check(t, os.WriteFile(pemFile, slices.Concat(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey))(t)}),
+	), 0o600))
+	cfg.DataDir, cfg.Server.Token, cfg.Server.TLS = t.TempDir(), hubToken, amp.TLSConfig{CertFile: pemFile, KeyFile: pemFile}
+	m := run(t, cfg, sim.NewMachine(t.TempDir()))
+	asHub := func(ca string) client.Target {
+		return client.Target{Hub: must(client.NewHub("https://"+m.Addr(), hubToken, ca))(t)}
+	}
+	for _, target := range []client.Target{{Dir: datadir.Dir(cfg.DataDir)}, asHub(pemFile)} {
+		daemon := must(target.Connect(patient(t)))(t)
+		feed := client.Feed{Client: daemon}
+		_, _, err := feed.Next(patient(t))
+		feed.Close()
+		check(t, err, daemon.Get(patient(t), "/v1/projects", nil))
+	}
+	if _, err := asHub("").Connect(patient(t)); err == nil || !strings.Contains(err.Error(), "certificate") {
+		t.Errorf("an unknown authority gave %v", err)
+	}
+	keyHolder{t, m, "Accept", "*/*"}.expect(http.StatusBadRequest, "GET /healthz", "")
 }
 
 func TestUnsafeCombinationsAreRefusedByTheirKeys(t *testing.T) {

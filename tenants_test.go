@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 // Bodies that act on the session ID, and bodies that make a trace with that id.
@@ -60,10 +62,13 @@ func TestProjectCannotReadEndOrSteerAnothersTraceOnAnyRoute(t *testing.T) {
 	// In the last round the other project has traces of its own with the same ids.
 	for _, bodies := range [][]string{actingBodies, reportingBodies, actingBodies} {
 		for _, route := range owner.monitor.Routes() {
+			if strings.HasPrefix(route.Path, "/api/openapi.") { // It is the same for all, and has every word.
+				continue
+			}
 			for _, id := range []string{uuid, steered, instance, tenant, trace, trace[:6], "steered"} {
 				for _, r := range requestsAbout(route.Method, route.Path, id, tenant, bodies) {
 					status, answer := other.send(r[0], r[1])
-					if !route.Tenants && status != http.StatusUnauthorized || strings.Contains(answer, private) || strings.Contains(answer, `"pending"`) {
+					if !route.Tenants && route.Access != server.AccessPage && status != http.StatusUnauthorized || strings.Contains(answer, private) || strings.Contains(answer, `"pending"`) {
 						t.Fatalf("%s %s answered %d: %s", r[0], r[1], status, answer)
 					}
 				}

@@ -115,7 +115,7 @@ func (s *Server) authorize(route Route, r *http.Request) (Caller, error) {
 	case !route.Tenants && route.Access != AccessForward:
 		return Caller{}, ErrWrongKey
 	case !caller.Scope.allows(route.Access):
-		return Caller{}, forbiddenError(fmt.Sprintf("Forbidden: this key's scope is %q, which does not open this route", caller.Scope))
+		return Caller{}, forbiddenError(fmt.Sprintf("This key's scope is %q, which does not open this route", caller.Scope))
 	}
 	perSecond := caller.PerSecond
 	if s.exposed {

@@ -22,6 +22,7 @@ const indexPage = `amp (Agent Monitor Proxy) is running.
   /api/events                  the event feed, as server-sent events
   /ws                          the event feed, as a WebSocket (also on /)
   /api/doctor                  what was found, and what was skipped
+  /api/whoami                  what your token or key is
   /health                      version and uptime
   /api/openapi.yaml            the whole API (also as .json)
 `

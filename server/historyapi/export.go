@@ -30,7 +30,7 @@ func (a api) export(w http.ResponseWriter, httpRequest *http.Request) {
 	filter := r.filter(r.now())
 	store, err := a.open(r, keeper.Records, &filter)
 	if err != nil {
-		fail(w, err)
+		fail(w, httpRequest, err)
 		return
 	}
 	serveExport(w, httpRequest, store.Export(r.Context(), filter))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 const writeTimeout = 10 * time.Second
@@ -32,7 +33,7 @@ type errorReply struct {
 func answer(respond func(*request) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if body, err := respond(newRequest(r)); err != nil {
-			fail(w, err)
+			fail(w, r, err)
 		} else {
 			send(w, http.StatusOK, body)
 		}
@@ -40,7 +41,7 @@ func answer(respond func(*request) (any, error)) http.HandlerFunc {
 }
 
 // fail takes any error that is not the caller's to mean that history is broken.
-func fail(w http.ResponseWriter, err error) {
+func fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, reply := http.StatusServiceUnavailable, errorReply{Error: keeper.ExplainDamage(err).Error()}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
@@ -50,6 +51,8 @@ func fail(w http.ResponseWriter, err error) {
 		status = http.StatusNotFound
 	} else if errors.Is(err, history.ErrBadQuery) {
 		status = http.StatusBadRequest
+	} else if server.CallerOf(r.Context()).Tenant != "" { // The cause may name the owner's files.
+		reply.Error = "History is not available, so try again. `amp doctor` tells amp's owner why"
 	}
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
@@ -60,7 +63,7 @@ func fail(w http.ResponseWriter, err error) {
 func send(w http.ResponseWriter, status int, body any) {
 	text, err := json.Marshal(body)
 	if err != nil {
-		fail(w, fmt.Errorf("encode reply: %w", err))
+		send(w, http.StatusServiceUnavailable, errorReply{Error: "encode reply: " + err.Error()})
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")

@@ -36,29 +36,28 @@ func keyOf(k history.AccessKey, secret string) Key {
 }
 
 type newKey struct {
-	Name      string       `json:"name"`
-	Scope     server.Scope `json:"scope"`
-	RateLimit int          `json:"rateLimit"`
+	Name      string `json:"name"`
+	Scope     string `json:"scope"`
+	RateLimit *int64 `json:"rateLimit"`
 }
 
 func (k newKey) check() error {
 	var faults report.Invalid
 	checkName(&faults, k.Name)
-	if !slices.Contains([]server.Scope{server.ScopeAll, server.ScopeRead, server.ScopeForward}, k.Scope) {
+	if !slices.Contains([]server.Scope{server.ScopeAll, server.ScopeRead, server.ScopeForward}, server.Scope(k.Scope)) {
 		faults.Add("scope must be one of the following values: all, read, forward")
 	}
-	if k.RateLimit < 0 || k.RateLimit > server.MaxRateLimit {
+	if *k.RateLimit < 0 || *k.RateLimit > server.MaxRateLimit {
 		faults.Add("rateLimit must be from 0 to %d", server.MaxRateLimit)
 	}
 	return faults.Err()
 }
 
 func (a api) createKey(r *http.Request) (Key, error) {
-	var sent newKey
+	sent := newKey{Scope: string(server.ScopeAll), RateLimit: new(int64)}
 	if err := decode(r, &sent); err != nil {
 		return Key{}, err
 	}
-	sent.Scope = cmp.Or(sent.Scope, server.ScopeAll)
 	if err := sent.check(); err != nil {
 		return Key{}, err
 	}
@@ -66,7 +65,7 @@ func (a api) createKey(r *http.Request) (Key, error) {
 	if err != nil {
 		return Key{}, err
 	}
-	key, secret, err := store.CreateKey(r.Context(), history.AccessKey{Tenant: mux.Vars(r)["id"], Name: sent.Name, Scope: string(sent.Scope), PerSecond: sent.RateLimit})
+	key, secret, err := store.CreateKey(r.Context(), history.AccessKey{Tenant: mux.Vars(r)["id"], Name: sent.Name, Scope: sent.Scope, PerSecond: int(*sent.RateLimit)})
 	switch {
 	case errors.Is(err, history.ErrKeyExists):
 		err = refusal{http.StatusConflict, fmt.Sprintf("The project already has a key named %q", sent.Name)}
