@@ -85,7 +85,7 @@ func TestTextLeavesOnlyWhenAsked(t *testing.T) {
 	for text, want := range map[Text][2]bool{"none": {false, false}, "preview": {true, false}, "full": {true, true}} {
 		r := newRig(t)
 		records := conversation()
-		records[1].Text += strings.Repeat(" é", previewRunes) + " TAIL"
+		records[2].Text += strings.Repeat(" é", previewRunes) + " TAIL"
 		r.write("a", records...)
 		sent, err := json.Marshal(r.settle(r.exporter(text)))
 		check(t, err)

@@ -157,6 +157,7 @@ func by(subagent string, r event.Record) event.Record {
 func conversation() []event.Record {
 	return []event.Record{
 		{Kind: event.KindSession, Subagent: "s", Parent: "Task", Info: &event.SessionInfo{Role: "explorer", Title: "SECRET title"}},
+		{Kind: event.KindSession, Subagent: "s", Start: epoch, Info: &event.SessionInfo{Model: "m2"}},
 		fact(event.KindPrompt, "p1", 0), call("m1", 1, 5), tool("Task", 2, 8, event.Succeeded),
 		by("s", fact(event.KindPrompt, "sp", 3)), by("s", call("m2", 4, 5)), by("s", tool("Grep", 5, 6, event.Failed)),
 		call("m3", 9, 5), fact(event.KindReply, "r1", 9), end("e1", 10),

@@ -51,11 +51,17 @@ func (s *span) key(session history.Session) int64 {
 	return int64(binary.BigEndian.Uint64(id[:])) //nolint:gosec // A hash, of either sign.
 }
 
+// A description is what several records have told of a subagent.
+type description struct{ role, startedBy, parent string }
+
+func (d description) with(r record) description {
+	return description{cmp.Or(r.Info.Role, d.role), cmp.Or(r.Parent, d.startedBy), cmp.Or(r.Info.ParentSubagent, d.parent)}
+}
+
 // A turn is a prompt and what followed it.
 type turn struct {
-	session history.Session
-	// described has the records that describe subagents, by subagent.
-	described map[string]record
+	session   history.Session
+	subagents map[string]description
 	records   []record
 	// ended is true once the session's own agent has stopped, and followed once another turn has begun.
 	ended, followed bool
@@ -65,14 +71,15 @@ type turn struct {
 // [event.KindSession], which come first. It keeps only the given text.
 func turns(session history.Session, records iter.Seq2[record, error], text Text) iter.Seq2[*turn, error] {
 	return func(yield func(*turn, error) bool) {
-		t := &turn{session: session, described: map[string]record{}}
+		t := &turn{session: session, subagents: map[string]description{}}
 		for r, err := range records {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if r.Kind == event.KindSession && r.Info != nil {
-				t.described[r.Subagent] = r
+			if r.Kind == event.KindSession {
+				r.Info = cmp.Or(r.Info, &event.SessionInfo{})
+				t.subagents[r.Subagent] = t.subagents[r.Subagent].with(r)
 			}
 			if !t.takes(r) {
 				continue
@@ -81,7 +88,7 @@ func turns(session history.Session, records iter.Seq2[record, error], text Text)
 				if t.followed = true; !yield(t, nil) {
 					return
 				}
-				t = &turn{session: session, described: t.described}
+				t = &turn{session: session, subagents: t.subagents}
 			}
 			r.Record = text.limit(r.Record)
 			t.records = append(t.records, r)
@@ -196,12 +203,12 @@ func (t *turn) placeSubagents(agents, tools map[string]*span) {
 		if subagent == "" {
 			continue
 		}
-		description := t.described[subagent]
-		if description.Info != nil {
-			s.agent.name = cmp.Or(description.Info.Role, s.agent.name)
+		told := t.subagents[subagent]
+		s.agent.name, s.parent = cmp.Or(told.role, s.agent.name), root.id
+		if parent := agents[told.parent]; parent != nil && parent != s {
+			s.parent = parent.id
 		}
-		s.parent = root.id
-		starter := tools[cmp.Or(description.Parent, s.record.Parent)]
+		starter := tools[cmp.Or(told.startedBy, s.record.Parent)]
 		if starter != nil && starter.record.Subagent != subagent {
 			s.parent = starter.id
 			// Not all tell of their end. One that works in the background outlasts its call.
