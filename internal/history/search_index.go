@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	searchable = "(r.kind IN ('prompt', 'reply', 'tool_call') OR r.kind = 'note' AND r.body ->> 'text' <> '')"
+	// searchable repeats the condition of PostgreSQL's index records_with_text word for word.
+	searchable = "r.kind IN ('prompt', 'reply', 'tool_call', 'note') AND (r.kind <> 'note' OR r.body ->> 'text' <> '')"
 	// stepBytes ends a page, or a step of indexing, early.
 	stepBytes = 4 << 20
 	// purgePages is how much of the index one step rewrites.

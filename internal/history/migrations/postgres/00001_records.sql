@@ -45,6 +45,7 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_name ON sessions USING spgist (name);
 CREATE UNIQUE INDEX sessions_by_uuid ON sessions (uuid);
 CREATE INDEX sessions_by_start ON sessions (started_at, id);
+CREATE INDEX sessions_by_end ON sessions (ended_at, id);
 CREATE INDEX sessions_by_tenant ON sessions (tenant, started_at, id);
 
 CREATE TABLE records (

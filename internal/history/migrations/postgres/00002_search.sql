@@ -4,6 +4,8 @@ CREATE TABLE search (
     words TSVECTOR NOT NULL
 );
 CREATE INDEX search_by_words ON search USING gin (words);
+-- A search for common words walks back from the newest record, and so need not sort all that have them.
+CREATE INDEX records_with_text ON records (at, id) WHERE kind IN ('prompt', 'reply', 'tool_call', 'note');
 
 CREATE TABLE search_state (
     change  BIGINT NOT NULL,
