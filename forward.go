@@ -28,8 +28,8 @@ type ForwardConfig struct {
 	Host string `koanf:"host"`
 	// Text is how much of the conversations leaves the machine: "none", "preview" or "full".
 	Text string `koanf:"text"`
-	// CA is a file of certificates in PEM, which are trusted for the hub in place of the system's.
-	CA string `koanf:"ca"`
+	// CAFile is a file of certificates in PEM, which are trusted for the hub in place of the system's.
+	CAFile string `koanf:"ca"`
 	// AllowHTTP lets the key go unencrypted to another machine.
 	AllowHTTP bool `koanf:"allowHttp"`
 }
@@ -81,7 +81,7 @@ func (m *Monitor) setUpForwarder() (err error) {
 		return fmt.Errorf("set forward.host, since the hostname is unknown: %w", err)
 	}
 	m.forwarder, err = forward.New(forward.Options{
-		ClientOptions: forward.ClientOptions{URLs: cfg.URL, Key: cfg.Key, CAFile: cfg.CA},
+		ClientOptions: forward.ClientOptions{URLs: cfg.URL, Key: cfg.Key, CAFile: cfg.CAFile},
 		Host:          cfg.Host, Hostname: hostname, Text: cfg.Text, Log: m.log,
 		Store:   m.keeper.Store,
 		Current: func(ctx context.Context) (*history.Store, error) { return m.keeper.Current(ctx, keeper.Records) },

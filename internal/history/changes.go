@@ -91,7 +91,7 @@ func (s *Store) Changes(ctx context.Context, after Position, count, bytes int) (
 var errEnough = errors.New("enough")
 
 func (s *Store) changesIn(ctx context.Context, from string, after Position, last int64, count, bytes int) (changes []Change, whole bool, err error) {
-	err = eachRow(ctx, s.reader, `SELECT r.change, r.id, r.scope, r.hash, r.body, s.tenant, s.host, s.agent, s.name, s.folder, s.project, `+from+` r
+	err = s.walkRows(ctx, `SELECT r.change, r.id, r.scope, r.hash, r.body, s.tenant, s.host, s.agent, s.name, s.folder, s.project, `+from+` r
 		JOIN sessions s ON s.id = r.session WHERE (r.change, r.id) > (?, ?) AND r.change <= ? ORDER BY r.change, r.id LIMIT ?`,
 		[]any{after.Change, after.ID, last, count}, func(rows *sql.Rows) error {
 			change, size, err := scanChange(rows)
@@ -127,8 +127,10 @@ func scanChange(rows *sql.Rows) (c Change, size int, err error) {
 	if info := c.Record.Info; info != nil && cleanFolder(info.Project) == folder {
 		info.Project = project
 	}
-	// A hidden fact of a session still fills gaps, and is hidden again wherever it is stored.
-	if deleted == 1 || hidden == 1 && c.Record.Kind != event.KindSession {
+	if hidden == 1 && deleted == 0 && c.Record.Kind == event.KindSession {
+		// A hidden fact of a session still fills gaps, as a copied one does wherever it is stored.
+		c.Record.Copied = true
+	} else if hidden == 1 {
 		c = c.Withdrawal()
 	}
 	return c, len(body), err

@@ -54,11 +54,17 @@ func (t *transaction) scanSession(scan func(into ...any) error) (*session, error
 // loadSessions finds the stored sessions of batches many at a time, and notes which are new.
 func (t *transaction) loadSessions(batches []Batch) error {
 	var uuids []any
+	seek := func(name event.Session) {
+		if !t.sought[name] && t.sessions[name] == nil {
+			t.sought[name], uuids = true, append(uuids, UUID(name))
+		}
+	}
 	for _, batch := range batches {
 		for i := range batch.Records {
-			if name := batch.Records[i].Session; !t.sought[name] && t.sessions[name] == nil {
-				t.sought[name], uuids = true, append(uuids, UUID(name))
-			}
+			seek(batch.Records[i].Session)
+		}
+		for i := 0; batch.Delivery != nil && i < len(batch.Delivery.Changes); i++ {
+			seek(batch.Delivery.Changes[i].Record.Session)
 		}
 	}
 	const atOnce = 16 // Lists of one length need one statement.

@@ -23,6 +23,9 @@ type Batch struct {
 // change number. If it fails, history is as it was.
 func (s *Store) Write(ctx context.Context, batches ...Batch) error {
 	return failed("write", s.update(ctx, func(t *transaction) error {
+		if err := t.loadSessions(batches); err != nil {
+			return err
+		}
 		if err := t.receive(batches); err != nil {
 			return err
 		}
@@ -58,9 +61,6 @@ func (t *transaction) admit(batches []Batch) ([]arrival, error) {
 	var count int
 	for _, batch := range batches {
 		count += len(batch.Records)
-	}
-	if err := t.loadSessions(batches); err != nil {
-		return nil, err
 	}
 	arrivals := make([]arrival, 0, count)
 	for _, batch := range batches {

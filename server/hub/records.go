@@ -19,12 +19,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
-const (
-	// maxDeliveries is how many requests are decoded and stored at a time. More wait their turn.
-	maxDeliveries = 16
-	// maxIndexed bounds, in bytes, the names that the database indexes.
-	maxIndexed = 1024
-)
+// maxDeliveries is how many requests are decoded and stored at a time. More wait their turn.
+const maxDeliveries = 16
 
 // RecordOptions configure [RecordRoutes].
 type RecordOptions struct {
@@ -141,13 +137,11 @@ func (h *receiver) changeOf(sent json.RawMessage, d *history.Delivery) (c histor
 	r := pipeline.ForStore([]event.Record{c.Record}, h.Privacy)[0]
 	r.Session.Tenant, r.Session.Host = d.Tenant, cmp.Or(r.Session.Host, d.Host)
 	c.Record = r
-	switch {
-	case c.Key == 0 && (r.Kind != event.KindModelCall || r.ID+r.Call.RequestID == ""):
+	if c.Key == 0 && (r.Kind != event.KindModelCall || r.ID+r.Call.RequestID == "") {
 		return c, errors.New("a change needs a key, unless it is of a model call with an id")
-	case len(r.Session.Agent)+len(r.Session.ID) > maxIndexed:
-		return c, fmt.Errorf("a session's agent and id are over %d bytes", maxIndexed)
-	case r.Call != nil && len(r.Call.Model)+len(r.Call.Branch) > maxIndexed:
-		return c, fmt.Errorf("a call's model and branch are over %d bytes", maxIndexed)
+	}
+	if len(r.Session.Agent) > forward.MaxName {
+		return c, fmt.Errorf("an agent's type is over %d bytes", forward.MaxName)
 	}
 	return c, forward.CheckName("a session's host", r.Session.Host)
 }
