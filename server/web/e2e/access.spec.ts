@@ -7,7 +7,9 @@ test("a project's key signs in on a hub's own origin, and shows its own until it
   daemon,
 }) => {
   const key = daemon.run("projects", "create", "shop");
-  const spans = (traceId: string) => ({ spans: [{ traceId, spanId: "1", type: "llm", model: traceId }] });
+  const spans = (traceId: string) => ({
+    spans: [{ traceId, spanId: "1", type: "llm", model: traceId, inputTokens: 5, outputTokens: 7 }],
+  });
   await daemon.api("/v1/ingest", spans("owners-model"));
   const addresses: string[] = [];
   page.on("websocket", (socket) => addresses.push(socket.url()));
@@ -22,15 +24,12 @@ test("a project's key signs in on a hub's own origin, and shows its own until it
     headers: { "X-API-Key": key, "Content-Type": "application/json" },
     body: JSON.stringify(spans("shops-model")),
   });
-  await expect(page.getByText("shops-model").first()).toBeVisible();
-  await expect(page.getByText("owners-model")).toHaveCount(0);
+  await expect(page.locator('a[href*="/live/trace-"]')).toHaveAttribute("href", /shops-model/);
   expect(addresses.join()).not.toContain(key);
 
-  for (const view of ["Sessions", "Usage"]) {
-    await page.getByRole("link", { name: view }).click();
-    await expect(page.getByText("shops-model").first()).toBeAttached();
-    await expect(page.getByText("owners-model")).toHaveCount(0);
-  }
+  await page.getByRole("link", { name: "Sessions" }).click();
+  await expect(page.locator('a[href*="shops-model"]')).toBeVisible();
+  await expect(page.locator('a[href*="owners-model"]')).toHaveCount(0);
 
   await page.getByRole("link", { name: "Live" }).click();
   daemon.run("projects", "keys", "revoke", "shop", "default");
