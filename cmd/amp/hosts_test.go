@@ -20,6 +20,10 @@ func TestAStaleAgentIsListedLastAndEndsNoWait(t *testing.T) {
 	if got := w.snapshot([]event.Instance{stale}); got != nil {
 		t.Errorf("the wait ended with %+v", got)
 	}
+	turnsStale := event.StateChange{PreviousState: event.Waiting, NewState: event.Waiting, Stale: true}
+	if got := w.step(event.Event{InstanceID: "a", Data: turnsStale}); got != nil {
+		t.Errorf("turning stale ended the wait with %+v", got)
+	}
 }
 
 func TestSessionsHaveAHostColumnOnlyOnAHub(t *testing.T) {

@@ -37,7 +37,7 @@ func (w *waiter) step(e event.Event) *outcome {
 		o := outcome{e.InstanceID, e.SessionID, data.NewState, data.Reason, data.Guessed, data.Activity, data.Project}
 		// Of agents that were not named, only one that dies at work is news.
 		exited := o.State == event.Stopped && (len(w.ids) > 0 || display.IsWorking(data.PreviousState))
-		if w.watches(o.ID) && (exited || w.ends(o)) {
+		if w.watches(o.ID) && (exited || !data.Stale && w.ends(o)) {
 			return &o
 		}
 	}

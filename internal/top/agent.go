@@ -44,6 +44,15 @@ func (a agent) state() string {
 	return display.Standing(a.Instance)
 }
 
+// briefID leaves out the host, which has a column of its own.
+func (a agent) briefID() string {
+	if a.Host == "" {
+		return a.ID
+	}
+	id, _, _ := strings.Cut(a.ID, "@")
+	return id
+}
+
 // briefState is the reason alone, where there is one.
 func (a agent) briefState() string {
 	if a.Stale {

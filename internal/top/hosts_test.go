@@ -8,12 +8,13 @@ import (
 func TestAStaleAgentSinksAndCountsForNothing(t *testing.T) {
 	instances := sample()
 	instances[1].Host, instances[1].Stale, instances[1].StaleSince, instances[1].Stats = "laptop", true, 940_000, costing(5)
+	instances[1].ID += "@laptop.0d667c"
 	m := showing(t, readingOf(instances))
 	shows(t, m, "none waiting", "1 stale", "$2.00+/h", "done-3  local ", "asks-2  laptop  blog     stale (was waiting)   1m", "laptop silent since")
-	if got := m.ids(); got != "done-3 busy-1 asks-2" || m.View().WindowTitle != "amp top" {
+	if got := m.ids(); got != "done-3 busy-1 asks-2@laptop.0d667c" || m.View().WindowTitle != "amp top" {
 		t.Errorf("the order is %q, and the title %q", got, m.View().WindowTitle)
 	}
-	if m.keys("/", "laptop"); m.ids() != "asks-2" {
+	if m.keys("/", "laptop"); m.ids() != instances[1].ID {
 		t.Errorf("the filter left %q", m.ids())
 	}
 }

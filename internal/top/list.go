@@ -114,7 +114,7 @@ func (m *model) columns() []display.Column {
 		add(heading, display.Column{AlignRight: true, DropOrder: dropOrder}, func(a agent) string { return cell(a.Instance) })
 	}
 	// An id ends in its pid, which tells two agents of one type apart.
-	add("ID", display.Column{CutTo: max(min(m.width/5, 18), 9), CutStart: true}, func(a agent) string { return a.ID })
+	add("ID", display.Column{CutTo: max(min(m.width/5, 18), 9), CutStart: true}, agent.briefID)
 	if m.isHub() {
 		add(hostHeading, display.Column{CutTo: 10, DropOrder: 10}, func(a agent) string { return history.HostName(a.Host) })
 	}

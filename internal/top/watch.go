@@ -155,6 +155,10 @@ func noteTrouble(ctx context.Context, daemon *client.Client, troubles map[string
 		return
 	}
 	for _, i := range snapshot.Instances {
+		// A hub has hundreds, and the first screen would wait for a request about each.
+		if i.Host != "" && i.Reason != event.ReasonFailed {
+			continue
+		}
 		var past []event.Event
 		// An instance may have just gone. If the daemon has, the next read says so.
 		_ = daemon.Get(ctx, "/api/instances/"+url.PathEscape(i.ID)+pastTrouble, &past)

@@ -22,12 +22,14 @@ export const label = createStore("");
 const maxNotes = 20;
 const longestRetryMs = 5000;
 const patienceMs = 15_000;
-/** Other events wait for the next second, so that a busy agent costs one read a second. */
+/** Other events, and all of other hosts, wait for the next second, so that a busy agent or hub costs one read a second. */
 const urgentTypes = ["state_change", "instance_discovered", "instance_lost", "loop_detected", "intervention"];
 /** Burn rates fall with no event to say so. */
 const rereadAllMs = 15_000;
 /** More instances than this are not named in a query, but read with all the rest. */
 const maxNamed = 32;
+/** Notes take a request for each instance, of which a hub has hundreds. The rest wait for the next read. */
+const maxNoted = 12;
 
 /** One connection, from its snapshot until `end` is called. */
 class Feed {
@@ -74,7 +76,7 @@ class Feed {
       this.stale.add(event.instanceId);
       if (noteTypes.includes(event.type)) this.staleNotes.add(event.instanceId);
     }
-    if (event.type === "init" || urgentTypes.includes(event.type)) {
+    if (event.type === "init" || (urgentTypes.includes(event.type) && !isRemote(event.instanceId))) {
       this.urgent = true;
       this.read().catch(this.fail);
     }
@@ -94,7 +96,7 @@ class Feed {
   private async readStale(): Promise<void> {
     const known = live.get();
     const all = Date.now() - this.allReadAt > rereadAllMs || this.stale.size > maxNamed;
-    const [ids, noted] = [drain(this.stale), drain(this.staleNotes)];
+    const [ids, noted] = [drain(this.stale), drain(this.staleNotes, maxNoted)];
     if (!known || (!all && !ids.length && !noted.length)) return;
     if (all) this.allReadAt = Date.now();
 
@@ -128,9 +130,11 @@ function base64Url(text: string): string {
   return btoa(text).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
 
-function drain(set: Set<string>): string[] {
-  const values = [...set];
-  set.clear();
+const isRemote = (id: string) => live.get()?.instances.some((instance) => instance.id === id && instance.host);
+
+function drain(set: Set<string>, most = set.size): string[] {
+  const values = [...set].slice(0, most);
+  for (const value of values) set.delete(value);
   return values;
 }
 

@@ -65,7 +65,7 @@ function standingOf(instance: Instance, notes: Note[]): Standing {
   };
   if (!instance.stale) return standing;
   const since = instance.staleSince ?? standing.since;
-  const silence = `Nothing from ${instance.host} since ${formatDateTime(since)}. Last state: ${standing.label.toLowerCase()}.`;
+  const silence = `Nothing from ${instance.host} since ${formatDateTime(since)}. It was ${instance.state}.`;
   return { ...standing, ...looks.stale, since, why: silence, loop: undefined };
 }
 
