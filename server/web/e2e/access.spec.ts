@@ -28,8 +28,7 @@ test("a project's key signs in on a hub's own origin, and shows its own until it
   expect(addresses.join()).not.toContain(key);
 
   await page.getByRole("link", { name: "Sessions" }).click();
-  await expect(page.locator('a[href*="shops-model"]')).toBeVisible();
-  await expect(page.locator('a[href*="owners-model"]')).toHaveCount(0);
+  await expect(page.getByRole("combobox", { name: "Model" }).getByRole("option")).toHaveText(["All", "shops-model"]);
 
   await page.getByRole("link", { name: "Live" }).click();
   daemon.run("projects", "keys", "revoke", "shop", "default");
