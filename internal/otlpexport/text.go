@@ -26,7 +26,7 @@ func (t Text) limit(r event.Record) event.Record {
 }
 
 func (t Text) cut(text string) string {
-	runes := 0
+	var runes int
 	switch t {
 	case "preview":
 		runes = previewRunes
