@@ -85,6 +85,7 @@ func (s *Store) openPostgres(ctx context.Context, address string) error {
 		config: config, setup: pgWriterSetup, timeout: time.Minute,
 		begin: []string{"BEGIN ISOLATION LEVEL READ COMMITTED", "SELECT FROM state FOR UPDATE"},
 	}, 1)
+	s.holder = pgPool(&pgConnector{config: config, setup: pgWriterSetup, timeout: time.Minute, begin: []string{"BEGIN ISOLATION LEVEL READ COMMITTED"}}, pgHolders)
 	return nil
 }
 

@@ -68,8 +68,9 @@ type Store struct {
 	writer, reader *sql.DB
 	compiled       statements
 	changed        broadcast
-	// postgres is nil on SQLite.
+	// postgres and holder are nil on SQLite.
 	postgres *listener
+	holder   *sql.DB
 	machine  string
 	prices   *price.Book
 	log      *zap.Logger
@@ -189,6 +190,7 @@ func pendingMigrations(ctx context.Context, dialect goose.Dialect, folder string
 func (s *Store) Close() error {
 	if s.postgres != nil {
 		s.postgres.close()
+		_ = s.holder.Close() // It has written nothing.
 	}
 	return failed("close", errors.Join(s.reader.Close(), s.writer.Close()))
 }

@@ -25,6 +25,8 @@ type progress struct {
 	// intents has each agent's active one, and latestIntent is the last of any.
 	intents      map[string]string
 	latestIntent string
+	// seen is for [history.Store.HoldSession].
+	seen int64
 }
 
 func (p *progress) note(e canonical.Event) {
@@ -170,10 +172,22 @@ func (c *call) activate(ctx context.Context) error {
 	return c.store.ActivateRecording(ctx, c.client.inHistory(), c.session.ID)
 }
 
-func (c *call) take(ctx context.Context, id string) (err error) {
+func (c *call) take(ctx context.Context, id string) error {
 	c.session = event.Session{Tenant: c.client.Tenant, Agent: event.Recorded, ID: id}
-	c.progress, c.release, err = c.recorder.sessions.take(ctx, c.session)
-	return err
+	known, endTurn, err := c.recorder.sessions.take(ctx, c.session)
+	if err != nil {
+		return err
+	}
+	changed, letGo, err := c.store.HoldSession(ctx, c.session, &known.seen)
+	if err != nil {
+		endTurn()
+		return err
+	}
+	if changed { // Another replica has recorded in it.
+		*known = progress{}
+	}
+	c.progress, c.release = known, func() { letGo(); endTurn() }
+	return nil
 }
 
 // leave gives up the session's turn. After a failure the next call reads anew how far the log has come.

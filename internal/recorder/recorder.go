@@ -86,7 +86,7 @@ func (c Client) inHistory() history.Recorder {
 	return history.Recorder{Tenant: c.Tenant, Keyed: c.Verified, Client: c.Name}
 }
 
-// A Recorder is safe for concurrent use. A history must have only one.
+// A Recorder is safe for concurrent use. A history in a file must have only one.
 type Recorder struct {
 	book *logbook.Book
 	auto Auto
