@@ -13,6 +13,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -107,7 +109,7 @@ func BenchmarkForward(b *testing.B) {
 
 	var sending sync.WaitGroup
 	failures := make([]error, machines)
-	start, cpu := time.Now(), d.cpu()
+	start, cpu, allCPU := time.Now(), d.cpu(), cpuOfAll(b)
 	for n := range bodies {
 		sending.Go(func() {
 			for i, body := range bodies[n] {
@@ -119,7 +121,7 @@ func BenchmarkForward(b *testing.B) {
 		})
 	}
 	sending.Wait()
-	took, used := time.Since(start), d.cpu()-cpu
+	took, used, allUsed := time.Since(start), d.cpu()-cpu, cpuOfAll(b)-allCPU
 	must(b, errors.Join(failures...))
 	usage, err := d.askHub(client, http.MethodGet, "/api/history/usage", nil)
 	if must(b, err); usage.Get("totals.requests").Int() != calls {
@@ -130,10 +132,12 @@ func BenchmarkForward(b *testing.B) {
 	process, err := os.FindProcess(d.pid)
 	must(b, errors.Join(err, process.Kill()))
 
-	bare, records := insertBatchesBare(b, database.Database(b), all[:]), float64(machines**recordsPerMachine)
+	bare, bareUsed := insertBatchesBare(b, database.Database(b), all[:])
+	records := float64(machines * *recordsPerMachine)
 	report(b, map[string]float64{
 		"records/s": records / took.Seconds(), "bare-rows/s": records / bare.Seconds(), "of-bare": bare.Seconds() / took.Seconds(),
-		"cpu-µs/record": float64(used.Microseconds()) / records, "peak-MB": peak,
+		"amp-cpu-µs/record": float64(used.Microseconds()) / records, "peak-MB": peak,
+		"cpu-µs/record": float64(allUsed.Microseconds()) / records, "bare-cpu-µs/row": float64(bareUsed.Microseconds()) / records,
 	})
 }
 
@@ -153,13 +157,13 @@ func (d *daemon) askHub(client *http.Client, method, path string, packed []byte)
 }
 
 // insertBatchesBare has one connection, one table with the natural key, and one statement and commit for each batch.
-func insertBatchesBare(b *testing.B, url string, all [][]forwardRequest) time.Duration {
+func insertBatchesBare(b *testing.B, url string, all [][]forwardRequest) (took, cpu time.Duration) {
 	conn, err := pgx.Connect(b.Context(), url)
 	must(b, err)
 	defer conn.Close(b.Context())
 	_, err = conn.Exec(b.Context(), "CREATE TABLE bare (host TEXT, session TEXT, id TEXT, kind TEXT, at BIGINT, body TEXT, PRIMARY KEY (host, session, id))")
 	must(b, err)
-	start := time.Now()
+	start, cpu := time.Now(), cpuOfAll(b)
 	for i := range all[0] {
 		for _, requests := range all {
 			var rows []string
@@ -175,5 +179,20 @@ func insertBatchesBare(b *testing.B, url string, all [][]forwardRequest) time.Du
 			must(b, err)
 		}
 	}
-	return time.Since(start)
+	return time.Since(start), cpuOfAll(b) - cpu
+}
+
+// cpuOfAll is the time used by every process of the benchmark's namespace, PostgreSQL's and ended ones included.
+func cpuOfAll(b *testing.B) (used time.Duration) {
+	files, err := filepath.Glob("/proc/[0-9]*/stat")
+	must(b, err)
+	for _, file := range files {
+		if stat, err := os.ReadFile(file); err == nil {
+			for _, field := range strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[11:15] {
+				ticks, _ := strconv.Atoi(field)
+				used += time.Duration(ticks) * 10 * time.Millisecond
+			}
+		}
+	}
+	return used
 }
