@@ -59,6 +59,7 @@ func hubQueries() []hubQuery {
 		sessionsQuery("costliest-of-three-days", "cost", recent), sessionsQuery("costliest", "cost", all),
 		searchQuery("rare", "part7", true, all), searchQuery("common", "make test", true, all),
 		searchQuery("common-on-one-host", "make test", true, oneHost), searchQuery("absent", "nowhere", false, all),
+		searchQuery("absent-on-one-host", "nowhere", false, oneHost),
 		{"session/timeline", func(ctx context.Context, h teamHistory) (any, error) {
 			session, err := h.FindSession(ctx, "", runID(7)[:12])
 			if err != nil {

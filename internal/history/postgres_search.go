@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,8 @@ const (
 	anyWord     = "*"
 	// queryWords is how many of a query's words are looked up.
 	queryWords = 32
+	// newestTried is how many records a search tries one by one before it asks the index.
+	newestTried = 4096
 )
 
 func lexeme(word string) string { return cutTo(word, lexemeBytes) }
@@ -43,6 +46,37 @@ func addVectors(ctx context.Context, tx *sql.Tx, entries []indexEntry) error {
 		}
 	}
 	return nil
+}
+
+// eachVectorCandidate is eachCandidate for the records that match a tsquery.
+//
+// Common words fill a page from the newest records, and rare ones have few
+// records to sort. The planner cannot tell which a word is, and a wrong guess
+// reads all history, so each step is written to leave it no choice.
+func eachVectorCandidate(ctx context.Context, tx *sql.Tx, where clause, query string, hits int, visit func(place) error) error {
+	var (
+		matching []place
+		oldest   place
+		tried    int
+	)
+	newest := "SELECT r.at, r.id FROM " + recordTables + " WHERE " + where.sql() + " ORDER BY r.at DESC, r.id DESC LIMIT ?"
+	err := eachRow(ctx, tx, "SELECT at, id, (SELECT words @@ CAST(? AS tsquery) FROM search WHERE id = p.id) IS TRUE FROM ("+newest+") p ORDER BY at DESC, id DESC",
+		slices.Concat([]any{query}, where.args, []any{newestTried}), func(rows *sql.Rows) error {
+			var matches bool
+			err := rows.Scan(&oldest.at, &oldest.id, &matches)
+			if tried++; matches {
+				matching = append(matching, oldest)
+			}
+			return err
+		})
+	for i := 0; err == nil && i < len(matching); i++ {
+		err = visit(matching[i])
+	}
+	if err != nil || tried < newestTried {
+		return err
+	}
+	where.and("(r.at, r.id) < (?, ?) AND r.id = ANY (ARRAY(SELECT id FROM search WHERE words @@ CAST(? AS tsquery)))", oldest.at, oldest.id, query)
+	return eachCandidate(ctx, tx, where, hits, visit)
 }
 
 // vectorQuery is indexQuery as a tsquery.

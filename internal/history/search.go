@@ -61,7 +61,7 @@ type Match struct {
 // decides, so that punctuation and the order of words count too.
 func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 	page, terms := SearchPage{Hits: []Hit{}}, parseTerms(q.Text)
-	where, err := s.candidates(q, terms)
+	where, err := q.candidates()
 	if err != nil || len(terms) == 0 {
 		return page, err
 	}
@@ -73,7 +73,7 @@ func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 		}
 		defer func() { _ = read.Close() }()
 		var last place
-		return eachCandidate(ctx, tx, where, q.Limit, func(here place) error {
+		visit := func(here place) error {
 			hit, found, err := readHit(context.WithoutCancel(ctx), read, here, terms)
 			if !found {
 				return err
@@ -84,7 +84,15 @@ func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 			}
 			page.Hits, last = append(page.Hits, hit), here
 			return nil
-		})
+		}
+		switch words := indexQuery(terms); {
+		case words == "":
+		case s.postgres != nil:
+			return eachVectorCandidate(ctx, tx, where, vectorQuery(terms), q.Limit, visit)
+		default:
+			where.and("r.id IN (SELECT rowid FROM search WHERE search MATCH ?)", words)
+		}
+		return eachCandidate(ctx, tx, where, q.Limit, visit)
 	})
 	if errors.Is(err, errPageFull) {
 		err = nil
@@ -92,18 +100,13 @@ func (s *Store) Search(ctx context.Context, q SearchQuery) (SearchPage, error) {
 	return page, failed("search", err)
 }
 
-// candidates returns the conditions on recordTables that SQL can check.
-func (s *Store) candidates(q SearchQuery, terms []term) (clause, error) {
+// candidates returns the conditions on recordTables that SQL can check, the words aside.
+func (q SearchQuery) candidates() (clause, error) {
 	c := q.onWholeSessions()
 	since, until := q.span()
 	c.and(searchable+" AND r.hidden = 0 AND r.at >= ? AND r.at < ?", since, until)
 	if q.Kind != "" {
 		c.and("r.kind = ?", string(q.Kind))
-	}
-	if words := indexQuery(terms); words != "" && s.postgres != nil {
-		c.and("r.id IN (SELECT id FROM search WHERE words @@ CAST(? AS tsquery))", vectorQuery(terms))
-	} else if words != "" {
-		c.and("r.id IN (SELECT rowid FROM search WHERE search MATCH ?)", words)
 	}
 	if q.Cursor == "" {
 		return c, nil

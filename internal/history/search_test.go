@@ -109,3 +109,29 @@ func TestNotesWithTextAreFound(t *testing.T) {
 		}
 	}
 }
+
+func TestHitsOnBothSidesOfTheNewestComeOnceAndInOrder(t *testing.T) {
+	var records []event.Record
+	var want []string
+	for age := range newestTried + 50 {
+		r := recordOf(event.KindPrompt, "s", fmt.Sprint(age), noon.Add(-time.Duration(age)*time.Second))
+		if r.Text = "hay"; age%2000 == 0 || age >= newestTried-2 && age < newestTried+2 || age == newestTried+49 {
+			r.Text, want = "needle", append(want, r.ID)
+		}
+		records = append(records, r)
+	}
+	s := storeWith(t, records...)
+	indexEverything(t, s)
+	for _, limit := range []int{0, 3} {
+		var got []string
+		for q, more := (SearchQuery{Text: "needle", Limit: limit}), true; more; more = q.Cursor != "" {
+			page, err := s.Search(t.Context(), q)
+			check(t, err)
+			for _, hit := range page.Hits {
+				got = append(got, hit.ID)
+			}
+			q.Cursor = page.Next
+		}
+		same(t, "hits", got, want)
+	}
+}
