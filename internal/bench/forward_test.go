@@ -40,19 +40,19 @@ var (
 	recordsPerRequest = flag.Int("forward-batch", 100, "how many of them go in one request")
 )
 
-type forwardRequest = forward.Records[history.Change]
-
 // machineRequests returns what a machine sends with no text: model calls, replies and tool calls, and a prompt now and then.
-func machineRequests(machine int, from time.Time) (requests []forwardRequest) {
+func machineRequests(machine int, from time.Time) (requests []forward.Records) {
 	random := rand.New(rand.NewPCG(uint64(machine), 1))
-	id := func(prefix string) string { return fmt.Sprintf("%s_%016x%08x", prefix, random.Uint64(), random.Uint32()) }
+	id := func(prefix string) string {
+		return fmt.Sprintf("%s_%016x%08x", prefix, random.Uint64(), random.Uint32())
+	}
 	sender := forward.Sender{Host: fmt.Sprint("laptop-", machine), Machine: id("machine")}
 	var session event.Session
 	var call string
 	for i := range *recordsPerMachine {
 		if i%*recordsPerRequest == 0 {
 			at := history.Position{Change: int64(len(requests))}
-			requests = append(requests, forwardRequest{Sender: sender, Stream: sender.Machine, After: at, Through: history.Position{Change: at.Change + 1}})
+			requests = append(requests, forward.Records{Sender: sender, Stream: sender.Machine, After: at, Through: history.Position{Change: at.Change + 1}})
 		}
 		c := history.Change{Key: random.Int64() | 1, Record: event.Record{Source: event.SourceFile, Start: from.Add(time.Duration(i) * time.Second)}}
 		switch r := &c.Record; {
@@ -83,7 +83,7 @@ func BenchmarkForward(b *testing.B) {
 	database := pgtest.New(b, "fsync=on", "synchronous_commit=on", "full_page_writes=on")
 	d := startDaemon(b, b.TempDir(), 19800, 0, "AMP_HISTORY_URL="+database.Database(b), "AMP_SERVER_TOKEN="+hubToken)
 	var (
-		all    [machines][]forwardRequest
+		all    [machines][]forward.Records
 		bodies [machines][][]byte
 		calls  int64
 	)
@@ -157,7 +157,7 @@ func (d *daemon) askHub(client *http.Client, method, path string, packed []byte)
 }
 
 // insertBatchesBare has one connection, one table with the natural key, and one statement and commit for each batch.
-func insertBatchesBare(b *testing.B, url string, all [][]forwardRequest) (took, cpu time.Duration) {
+func insertBatchesBare(b *testing.B, url string, all [][]forward.Records) (took, cpu time.Duration) {
 	conn, err := pgx.Connect(b.Context(), url)
 	must(b, err)
 	defer conn.Close(b.Context())

@@ -165,7 +165,7 @@ func (f *Forwarder) sendWhatFits(ctx context.Context, changes []history.Change) 
 
 // send posts changes, or with none only asks, and moves the cursor to where the hub stands.
 func (f *Forwarder) send(ctx context.Context, changes []history.Change, text string) error {
-	request := Records[history.Change]{Sender: f.sender, Stream: f.stream, Follows: f.cursor.Stream, After: f.cursor.Position, Through: f.cursor.Position}
+	request := Records{Sender: f.sender, Stream: f.stream, Follows: f.cursor.Stream, After: f.cursor.Position, Through: f.cursor.Position}
 	for _, change := range changes {
 		request.Changes, request.Through = append(request.Changes, outgoing(change, text)), change.Position
 	}

@@ -10,19 +10,18 @@ import (
 const MaxChanges = 1000
 
 // Records is what is posted to [RecordsPath]: the changes of a [history.Delivery].
-// C is [history.Change], or its JSON for a hub, which reads each by itself.
 // One that has come no further than After only asks where the stream stands.
-type Records[C any] struct {
+type Records struct {
 	Sender
 	Stream  string           `json:"stream"`
 	Follows string           `json:"follows,omitempty"`
 	After   history.Position `json:"after"`
 	Through history.Position `json:"through"`
-	Changes []C              `json:"changes,omitempty"`
+	Changes []history.Change `json:"changes,omitempty"`
 }
 
 // Check says why a hub would take none of it.
-func (r Records[C]) Check() error {
+func (r Records) Check() error {
 	problems := []error{r.Sender.Check(), CheckName("stream", r.Stream)}
 	if r.Follows != "" {
 		problems = append(problems, CheckName("follows", r.Follows))

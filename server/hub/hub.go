@@ -4,22 +4,32 @@
 package hub
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 
+	"github.com/klauspost/compress/gzip"
+
 	"github.com/agent-monitor-proxy/amp/internal/forward"
 )
 
 // readJSON decodes a request's body. If it cannot, it answers and returns false.
 func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
-	var (
-		data []byte
-		err  error
-	)
+	data, ok := readBody(w, r)
+	if !ok {
+		return false
+	}
+	err := json.Unmarshal(data, into)
+	if err != nil {
+		writeBadRequest(w, err)
+	}
+	return err == nil
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) (data []byte, ok bool) {
+	var err error
 	body := r.Body
 	switch r.Header.Get("Content-Encoding") {
 	case "":
@@ -27,20 +37,21 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
 		body, err = gzip.NewReader(body)
 	default:
 		writeError(w, http.StatusUnsupportedMediaType, "The Content-Encoding must be gzip, or none")
-		return false
+		return nil, false
 	}
 	if err == nil {
 		data, err = io.ReadAll(http.MaxBytesReader(nil, body, forward.MaxBody))
 	}
-	if err == nil {
-		err = json.Unmarshal(data, into)
-	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is over the limit of %d bytes", forward.MaxBody))
 	} else if err != nil {
-		writeError(w, http.StatusBadRequest, fmt.Sprintf("Bad request: %.200s", err))
+		writeBadRequest(w, err)
 	}
-	return err == nil
+	return data, err == nil
+}
+
+func writeBadRequest(w http.ResponseWriter, cause error) {
+	writeError(w, http.StatusBadRequest, fmt.Sprintf("Bad request: %.300s", cause))
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
@@ -35,6 +36,8 @@ type RecordOptions struct {
 type receiver struct {
 	RecordOptions
 	turns chan struct{}
+	// own is read again whenever a sender only asks, as each does before it begins.
+	own atomic.Pointer[history.Machine]
 }
 
 // RecordRoutes returns the route that takes records, and the one that tells how this amp's own forwarding stands.
@@ -65,19 +68,26 @@ func (h *receiver) serveRecords(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusNotImplemented, "This amp keeps no history, and so is no hub")
 		return
 	}
-	var request forward.Records[json.RawMessage]
-	if !readJSON(w, r, &request) {
+	data, ok := readBody(w, r)
+	if !ok {
 		return
 	}
-	if len(request.Changes) > forward.MaxChanges {
-		writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("A request may have %d changes", forward.MaxChanges))
+	select {
+	case h.turns <- struct{}{}:
+		defer func() { <-h.turns }()
+	case <-r.Context().Done():
+		writeUnavailable(w)
 		return
 	}
-	if err := request.Check(); err != nil {
-		writeError(w, http.StatusBadRequest, "Bad request: "+err.Error())
+	request, unread, err := decodeRecords(data)
+	if errors.Is(err, errTooMany) {
+		writeError(w, http.StatusRequestEntityTooLarge, "Too large: "+err.Error())
+		return
+	} else if err != nil {
+		writeBadRequest(w, err)
 		return
 	}
-	receipt, err := h.receive(r.Context(), server.CallerOf(r.Context()).Tenant, request)
+	receipt, err := h.receive(r.Context(), server.CallerOf(r.Context()).Tenant, request, unread)
 	if err != nil {
 		h.Log.Warn("forwarded records were not stored", zap.String("host", request.Host), zap.Error(err))
 		writeUnavailable(w)
@@ -86,14 +96,58 @@ func (h *receiver) serveRecords(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, receipt)
 }
 
-func (h *receiver) receive(ctx context.Context, tenant string, request forward.Records[json.RawMessage]) (receipt forward.Receipt, err error) {
+// sentRecords is a request whose changes are read as C. An array drops what it has no room for, which bounds the work.
+type sentRecords[C any] struct {
+	forward.Records
+	Sent [forward.MaxChanges + 1]*C `json:"changes"`
+}
+
+var errTooMany = fmt.Errorf("a request may have %d changes", forward.MaxChanges)
+
+// decodeRecords also returns why each change that it left out could not be read.
+// It reads them singly only if one is bad, since that takes half as long again.
+func decodeRecords(data []byte) (request forward.Records, unread []error, err error) {
+	var whole sentRecords[history.Change]
+	if err = json.Unmarshal(data, &whole); err != nil {
+		var raw sentRecords[json.RawMessage]
+		if err = json.Unmarshal(data, &raw); err != nil {
+			return request, nil, err
+		}
+		whole = sentRecords[history.Change]{Records: raw.Records}
+		for i, sent := range raw.Sent {
+			if sent == nil {
+				continue
+			}
+			if err := json.Unmarshal(*sent, &whole.Sent[i]); err != nil {
+				whole.Sent[i], unread = nil, append(unread, err)
+			}
+		}
+	}
+	request = whole.Records
+	for _, change := range &whole.Sent {
+		if change != nil {
+			request.Changes = append(request.Changes, *change)
+		}
+	}
+	if len(request.Changes)+len(unread) > forward.MaxChanges {
+		return request, nil, errTooMany
+	}
+	return request, unread, request.Check()
+}
+
+func (h *receiver) receive(ctx context.Context, tenant string, request forward.Records, refusals []error) (receipt forward.Receipt, err error) {
 	store, err := h.Keeper.Store(ctx)
 	if err != nil {
 		return receipt, err
 	}
-	own, err := store.Machine(ctx, "")
-	if err != nil {
-		return receipt, err
+	own := h.own.Load()
+	if own == nil || request.After == request.Through {
+		machine, err := store.Machine(ctx, "")
+		if err != nil {
+			return receipt, err
+		}
+		own = &machine
+		h.own.Store(own)
 	}
 	if receipt.Hubs = []string{own.ID}; h.Forwarder != nil {
 		receipt.Hubs = append(receipt.Hubs, h.Forwarder.Hubs()...)
@@ -103,19 +157,16 @@ func (h *receiver) receive(ctx context.Context, tenant string, request forward.R
 		receipt.Reached, err = store.Standing(ctx, d)
 		return receipt, err
 	}
-	select {
-	case h.turns <- struct{}{}:
-		defer func() { <-h.turns }()
-	case <-ctx.Done():
-		return receipt, ctx.Err()
-	}
-	d.Changes = make([]history.Change, 0, len(request.Changes))
+	d.Changes = request.Changes[:0]
 	for _, sent := range request.Changes {
 		if change, err := h.changeOf(sent, d); err == nil {
 			d.Changes = append(d.Changes, change)
 		} else {
-			receipt.Refused, receipt.Reason = receipt.Refused+1, cmp.Or(receipt.Reason, fmt.Sprintf("%.200s", err))
+			refusals = append(refusals, err)
 		}
+	}
+	if receipt.Refused = len(refusals); receipt.Refused > 0 {
+		receipt.Reason = fmt.Sprintf("%.200s", refusals[0])
 	}
 	err = h.Keeper.Deliver(ctx, d)
 	receipt.Reached = d.Reached
@@ -127,10 +178,7 @@ var storedKinds = []event.Kind{
 }
 
 // changeOf trusts the sender for nothing: the record gets the key's tenant, and this amp's own redaction and limits.
-func (h *receiver) changeOf(sent json.RawMessage, d *history.Delivery) (c history.Change, err error) {
-	if err := json.Unmarshal(sent, &c); err != nil {
-		return c, err
-	}
+func (h *receiver) changeOf(c history.Change, d *history.Delivery) (history.Change, error) {
 	if !slices.Contains(storedKinds, c.Record.Kind) {
 		return c, fmt.Errorf("this hub knows no record of the kind %.40q", c.Record.Kind)
 	}
