@@ -47,7 +47,7 @@ func (c Config) validateForward() error {
 		problems = append(problems, errors.New("forward.url needs forward.key: a project's key on the hub, with no space or line break"))
 	}
 	if f.Host != "" {
-		problems = append(problems, forward.CheckName("forward.host", f.Host))
+		problems = append(problems, forward.CheckHost("forward.host", f.Host))
 	}
 	if !c.History.Enabled {
 		problems = append(problems, errors.New("forward.url needs history.enabled, since it sends what history holds"))

@@ -23,7 +23,7 @@ func summarize(instances []event.Instance, machines []event.Summary) event.Summa
 			sum.ByState[i.State]++
 		}
 	}
-	sum.ActiveInstances = sum.TotalInstances - sum.StaleInstances - sum.ByState[event.Completed]
+	sum.ActiveInstances = sum.TotalInstances - sum.StaleInstances - sum.ByState[event.Completed] - sum.ByState[event.Stopped]
 	return sum
 }
 

@@ -22,6 +22,9 @@ const (
 	reportGap = 100 * time.Millisecond
 	// farewellPatience is how long a stopping amp tries to send its last report.
 	farewellPatience = time.Second
+	// maxReplacements is how often one other run is replaced before it is taken to be a copy
+	// of the data folder that runs elsewhere. A restart explains once, and a restored hub twice.
+	maxReplacements = 2
 )
 
 var errOtherRun = errors.New("another amp reports under this machine's name and id: give one a forward.host of its own")
@@ -48,6 +51,11 @@ type Live struct {
 	// since is the last event that the hub is known to have, and listed the instances of that moment.
 	since  uint64
 	listed []event.Instance
+	// replaced is the other run that this one last took over from, and replacements how often it has.
+	replaced     string
+	replacements int
+	// apart is added to the machine's id once a copy has been left the plain one.
+	apart string
 
 	mu      sync.Mutex
 	failure error
@@ -124,6 +132,7 @@ func (l *Live) report(ctx context.Context, leaving bool) error {
 	if err != nil {
 		return err
 	}
+	sender.Machine += l.apart
 	r := l.compose(ctx, sender)
 	r.Leaving = leaving
 	// The second try replaces the run that the first found at the hub.
@@ -131,8 +140,16 @@ func (l *Live) report(ctx context.Context, leaving bool) error {
 		var receipt fleet.Receipt
 		err := l.Client.Post(ctx, LivePath, r, &receipt)
 		if err == nil && receipt.Run != l.run {
+			if l.apart == "" && receipt.Run == l.replaced && l.replacements >= maxReplacements {
+				// The two would unlist each other's instances at each report.
+				l.apart = "." + l.run
+				return errOtherRun
+			}
 			r.Replaces = receipt.Run
 			continue
+		}
+		if err == nil && r.Replaces != "" {
+			l.noteReplaced(r.Replaces)
 		}
 		// Events that the hub will not take must not keep the next snapshot from it.
 		refusal, refused := errors.AsType[*Refusal](err)
@@ -142,6 +159,13 @@ func (l *Live) report(ctx context.Context, leaving bool) error {
 		return err
 	}
 	return errOtherRun
+}
+
+func (l *Live) noteReplaced(run string) {
+	if run != l.replaced {
+		l.replaced, l.replacements = run, 0
+	}
+	l.replacements++
 }
 
 func (l *Live) compose(ctx context.Context, sender Sender) fleet.Report {

@@ -25,6 +25,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/agent-monitor-proxy/amp/internal/history"
 )
 
 // The hub's routes. Each takes JSON, compressed with gzip or not.
@@ -56,7 +58,15 @@ type Sender struct {
 
 // Check says why a hub would not take the sender.
 func (s Sender) Check() error {
-	return errors.Join(CheckName("host", s.Host), CheckName("machine", s.Machine))
+	return errors.Join(CheckHost("host", s.Host), CheckName("machine", s.Machine))
+}
+
+// CheckHost is [CheckName] for a machine, whose sessions must not pass for the hub's own.
+func CheckHost(what, name string) error {
+	if name == history.LocalHost {
+		return fmt.Errorf("%s is %q, which is what a hub calls itself: set forward.host to another name", what, name)
+	}
+	return CheckName(what, name)
 }
 
 // CheckName says why a name is not fit for a host or an id.

@@ -49,7 +49,15 @@ func (o occasion) notice(kind, title, message string) notice {
 
 // says makes a title of what the instance is or has done.
 func (o occasion) says(predicate string) string {
-	return oneLine(cmp.Or(o.instance.DisplayName, o.InstanceID), maxName) + " " + predicate
+	return oneLine(cmp.Or(o.instance.DisplayName, o.InstanceID), maxName) + o.where() + " " + predicate
+}
+
+// where names the machine, unless it is this one.
+func (o occasion) where() string {
+	if o.instance.Host == "" {
+		return ""
+	}
+	return " on " + oneLine(o.instance.Host, maxName)
 }
 
 func (o occasion) waiting(change event.StateChange) notice {
@@ -84,7 +92,11 @@ func (o occasion) guarded(kind, predicate, summary string, halted bool) notice {
 	n := o.notice(kind, o.says(predicate), cmp.Or(summary, "It "+predicate))
 	if halted {
 		n.Title, n.Blocked = n.Title+" and was halted", true
-		n.Message += " (to release it: amp resume " + oneLine(o.InstanceID, maxName) + ")"
+		command := "amp resume"
+		if o.instance.Host == "" { // Another machine knows it by another id.
+			command += " " + oneLine(o.InstanceID, maxName)
+		}
+		n.Message += " (to release it" + o.where() + ": " + command + ")"
 	}
 	return n
 }

@@ -191,5 +191,5 @@ func (h *receiver) changeOf(c history.Change, d *history.Delivery) (history.Chan
 	if len(r.Session.Agent) > forward.MaxName {
 		return c, fmt.Errorf("an agent's type is over %d bytes", forward.MaxName)
 	}
-	return c, forward.CheckName("a session's host", r.Session.Host)
+	return c, forward.CheckHost("a session's host", r.Session.Host)
 }
