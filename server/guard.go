@@ -21,6 +21,10 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
 		writeError(w, http.StatusForbidden, "Forbidden Host: use localhost, 127.0.0.1 or [::1]")
 		return false
 	}
+	if from := forwardedFor(r); !s.exposed && from.IsValid() && !from.IsLoopback() {
+		writeError(w, http.StatusForbidden, "Forbidden: a proxy brought this from another machine, so set server.behindProxy")
+		return false
+	}
 	if origins := r.Header.Values("Origin"); len(origins) > 0 {
 		if len(origins) > 1 || !s.mayRead(origins[0]) && !s.isOwn(origins[0], r) {
 			writeError(w, http.StatusForbidden, "Forbidden Origin: serve the page from localhost, or list its origin in server.allowedOrigins")

@@ -27,6 +27,7 @@ func (s *Server) serveSSE(w http.ResponseWriter, r *http.Request, q query) {
 	defer f.close()
 	w.Header().Set("Content-Type", eventStream)
 	w.Header().Set("Cache-Control", "no-cache")
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back until its buffer is full
 
 	out := sseWriter{w, http.NewResponseController(w)}
 	switch err := out.stream(r.Context(), f); {

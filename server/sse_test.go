@@ -15,6 +15,7 @@ func (f *fixture) stream(t *testing.T, target string, headers ...string) func() 
 	reply := f.request(t, target, headers...)
 	equal(t, "content type", reply.Header.Get("Content-Type"), "text/event-stream")
 	equal(t, "caching", reply.Header.Get("Cache-Control"), "no-cache")
+	equal(t, "a proxy's buffering", reply.Header.Get("X-Accel-Buffering"), "no")
 	lines := bufio.NewReader(reply.Body)
 	return func() (block string) {
 		t.Helper()

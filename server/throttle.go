@@ -94,14 +94,19 @@ func waitFor(bucket *rate.Limiter) time.Duration {
 func (s *Server) addressOf(r *http.Request) netip.Addr {
 	address := parseAddress(r.RemoteAddr)
 	if s.opts.BehindProxy {
-		// The proxy wrote the last entry. The client may have written the others.
-		hops := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
-		address = cmp.Or(parseAddress(strings.TrimSpace(hops[strings.LastIndex(hops, ",")+1:])), address)
+		address = cmp.Or(forwardedFor(r), address)
 	}
 	if address = address.Unmap(); address.Is6() {
 		return netip.PrefixFrom(address, 64).Masked().Addr()
 	}
 	return address
+}
+
+// forwardedFor returns the client's address as a proxy gives it, or zero. The
+// proxy wrote the last entry. The client may have written the others.
+func forwardedFor(r *http.Request) netip.Addr {
+	hops := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+	return parseAddress(strings.TrimSpace(hops[strings.LastIndex(hops, ",")+1:]))
 }
 
 // parseAddress takes an IP address with or without a port, and gives zero for anything else.

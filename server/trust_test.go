@@ -198,3 +198,11 @@ func TestPanicIs500AndItsLogHasNoToken(t *testing.T) {
 	contains(t, logged, "a bug")
 	equal(t, "token in the log", strings.Contains(logged, testToken), false)
 }
+
+func TestAProxyThatWasNotDeclaredOpensNothingToOtherMachines(t *testing.T) {
+	inBubble(t, 100, func(t *testing.T, f *fixture) {
+		for from, want := range map[string]int{"192.0.2.7": 403, "127.0.0.1, 2001:db8::7": 403, "127.0.0.1": 200, "::ffff:127.0.0.1": 200} {
+			equal(t, from, f.request(t, "/api/instances", "X-Forwarded-For: "+from).StatusCode, want)
+		}
+	})
+}

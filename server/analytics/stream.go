@@ -53,6 +53,7 @@ func (a *api) stream(w http.ResponseWriter, plain *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-cache")
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back until its buffer is full
 
 	tick := time.NewTicker(streamEvery)
 	defer tick.Stop()

@@ -79,3 +79,13 @@ func TestOneProjectCannotUseUpAnothersStreams(t *testing.T) {
 		equal(t, "after leaving", next(), ": connected\n\n")
 	})
 }
+
+func TestStreamTellsAProxyNotToBuffer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, reply := newOwner(t), httptest.NewRecorder()
+		ctx, leave := context.WithTimeout(t.Context(), time.Second)
+		defer leave()
+		c.server.ServeHTTP(reply, c.request(ctx, "stream"))
+		equal(t, "buffering", reply.Header().Get("X-Accel-Buffering"), "no")
+	})
+}
