@@ -35,8 +35,8 @@ func (a *app) browse(addr, link, dataDir string) {
 		a.printf("%s", link)
 		return
 	}
-	scheme, _, _ := strings.Cut(link, "://")
-	a.printf("Opened %s://%s in your browser.", scheme, addr)
+	page, _, _ := strings.Cut(link, "#")
+	a.printf("Opened %s in your browser.", strings.TrimSuffix(page, "/"))
 	a.printf("If it is not there, open this within two minutes: %s", link)
 }
 

@@ -9,12 +9,15 @@ package certificate
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net"
 	"os"
+	"strings"
 	"sync"
 	"time"
 )
@@ -97,6 +100,29 @@ func (s *Source) ServerConfig() *tls.Config {
 		current, _ := s.read() // Status tells of a fault.
 		return current, nil
 	}}
+}
+
+// NamedAddr returns addr with a host that its listener's certificate names, as a browser needs.
+// It returns addr itself if that is named, or if there is no name but a wildcard.
+func NamedAddr(ctx context.Context, addr string) (string, error) {
+	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // It reads the names, and sends nothing.
+	conn, err := dialer.DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return "", fmt.Errorf("read the certificate on %s: %w", addr, err)
+	}
+	defer func() { _ = conn.Close() }()
+	leaf := conn.(*tls.Conn).ConnectionState().PeerCertificates[0]
+	host, port, _ := net.SplitHostPort(addr)
+	names := append([]string{host, "localhost"}, leaf.DNSNames...)
+	for _, ip := range leaf.IPAddresses {
+		names = append(names, ip.String())
+	}
+	for _, name := range names {
+		if !strings.Contains(name, "*") && leaf.VerifyHostname(name) == nil {
+			return net.JoinHostPort(name, port), nil
+		}
+	}
+	return addr, nil
 }
 
 // Local returns the certificate that commands are to trust, for [LocalConfig].

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,4 +59,22 @@ func TestARenewalIsServedOnceBothFilesAreWhole(t *testing.T) {
 		save(keyFile, "\ufeff\n"+strings.TrimSpace(key))
 		serves("new.example", false)
 	})
+}
+
+func TestABrowserIsSentToANameOfTheCertificate(t *testing.T) {
+	for name, want := range map[string]string{"amp.example": "amp.example", "localhost": "localhost", "*.example": "127.0.0.1"} {
+		cert, key := pairFor(t, name)
+		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+		if err != nil {
+			t.Fatal(err)
+		}
+		listener := httptest.NewUnstartedServer(nil)
+		listener.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+		listener.StartTLS()
+		t.Cleanup(listener.Close)
+		addr := listener.Listener.Addr().String()
+		if got, err := NamedAddr(t.Context(), addr); err != nil || got != strings.Replace(addr, "127.0.0.1", want, 1) {
+			t.Errorf("with a certificate for %s: got %q, %v; want the host %s", name, got, err, want)
+		}
+	}
 }
