@@ -63,7 +63,8 @@ paths:
           content:
             application/json:
               schema:
-                type: [object, "null"]
+                type: object
+                nullable: true
                 properties:
                   url: {type: string}
                   host: {type: string}
