@@ -2,12 +2,20 @@ package fleet
 
 import "github.com/agent-monitor-proxy/amp/bus/event"
 
+// SummaryOf sums up some of one machine's instances. It has no quota, since a reading does not say whose it is.
+func SummaryOf(instances []event.Instance) event.Summary {
+	return summarize(instances, []event.Summary{totalsOf(instances)})
+}
+
 // summarize counts instances, and adds up the totals of their machines. Those
 // are not the sums of the instances' own: a session with two processes counts once.
 func summarize(instances []event.Instance, machines []event.Summary) event.Summary {
 	sum := noTotals()
 	for _, machine := range machines {
 		add(&sum, machine)
+	}
+	if sum.CostKnown && sum.CostUSD == nil {
+		sum.CostUSD = new(0.0)
 	}
 	for _, state := range event.States() {
 		sum.ByState[state] = 0

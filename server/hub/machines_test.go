@@ -14,6 +14,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/fleet"
 	"github.com/agent-monitor-proxy/amp/internal/forward"
+	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/server/hub"
 )
 
@@ -35,6 +36,21 @@ func TestAMachineThatLostItsHistoryDoublesAndErasesNothing(t *testing.T) {
 	before.sendAll(url, "full")
 	after.prompt("b", "c")
 	after.sendAll(url, "full")
+	team.holds("laptop:a laptop:b laptop:c")
+}
+
+func TestPruningAMachineLeavesTheHubsCopy(t *testing.T) {
+	laptop, team := newNode(t), newNode(t)
+	url := doorTo(t, team.receiver(nil)).url
+	laptop.prompt("a", "b")
+	laptop.sendAll(url, "full")
+	store, err := laptop.Store(t.Context())
+	noError(t, err)
+	_, err = store.Prune(t.Context(), history.PruneQuery{Before: time.Unix(11e8, 0)})
+	noError(t, err)
+	laptop.holds("")
+	noError(t, laptop.Write(t.Context(), []event.Record{{Kind: event.KindPrompt, Session: event.Session{Agent: "agent", ID: "s"}, Text: "c", Start: time.Unix(12e8, 0)}}))
+	laptop.sendAll(url, "full")
 	team.holds("laptop:a laptop:b laptop:c")
 }
 
