@@ -28,6 +28,8 @@ type agent struct {
 	ready, asksPermission string
 	// asksTrust is shown before it first works in a folder.
 	asksTrust string
+	// exitKey, pressed twice, ends an agent whose menu can take "/exit" for another command.
+	exitKey string
 	// planMode is shown by an agent that asks questions only in that mode.
 	planMode   string
 	newSession string

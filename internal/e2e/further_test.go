@@ -20,7 +20,7 @@ var (
 
 	geminiTUI = agent{
 		name: "gemini", typ: "gemini-cli", argv: []string{"gemini"}, guessesWaiting: true,
-		ready: "Type your message", asksPermission: "Allow execution",
+		ready: "Type your message", asksPermission: "Allow execution", exitKey: "C-d",
 	}
 	kimiTUI = agent{
 		name: "kimi", typ: "kimi-code", argv: []string{"kimi"}, hidesReasoning: true,

@@ -115,7 +115,12 @@ func (t *terminal) startOver(old string) {
 
 func (t *terminal) quit() {
 	t.m.Helper()
-	t.enter("/exit", func() bool { return t.m.tmux("display-message", "-p", "-t", t.pane, "#{pane_dead}") == "1" })
+	exited := func() bool { return t.m.tmux("display-message", "-p", "-t", t.pane, "#{pane_dead}") == "1" }
+	if t.agent.exitKey != "" {
+		t.press(t.agent.exitKey, "exit", exited)
+		return
+	}
+	t.enter("/exit", exited)
 }
 
 // inShell has a shell start a and tell its exit code, which tmux at times misses.
