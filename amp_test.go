@@ -15,12 +15,12 @@ import (
 
 	"github.com/agent-monitor-proxy/amp"
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
-	"github.com/agent-monitor-proxy/amp/adapter/codex/codexsim"
 	"github.com/agent-monitor-proxy/amp/bus"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/claudesim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/codexsim"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

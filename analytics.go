@@ -1,8 +1,8 @@
 package amp
 
 import (
+	"github.com/agent-monitor-proxy/amp/internal/api/analytics"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/analytics"
 )
 
 func (m *Monitor) analyticsRoutes() []server.Route {

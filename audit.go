@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agent-monitor-proxy/amp/internal/api/audit"
 	"github.com/agent-monitor-proxy/amp/internal/ingest"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/audit"
 )
 
 func (m *Monitor) newLogbook() *logbook.Book {

@@ -11,11 +11,11 @@ import (
 	"unicode"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/api/hub"
 	"github.com/agent-monitor-proxy/amp/internal/forward"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/hub"
 )
 
 // ForwardConfig is the hub that this machine's history and instances are sent to.

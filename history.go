@@ -11,10 +11,10 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/api/historyapi"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/price"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/historyapi"
 )
 
 // setUpPrices loads the prices. A bad file leaves the others in force, and is

@@ -23,13 +23,13 @@ var packageRows = [][]string{
 	{"bus"},
 	{"internal/price", "internal/redact", "internal/datadir", "internal/certificate", "internal/runs", "internal/toolinput", "internal/arguments", "internal/responseid", "internal/pgtest"},
 	{"adapter"},
-	{"adapter/tail", "adapter/hookformat", "internal/sim", "internal/scripted"},
-	{"adapter/follow", "adapter/livedb"},
-	{"adapter/detour"},
+	{"adapter/tail", "internal/hookformat", "internal/sim", "internal/scripted"},
+	{"adapter/internal/follow", "adapter/internal/livedb"},
+	{"adapter/internal/detour"},
 	{agentPackages},
 	{simPackages},
 	{"discovery"},
-	{"intercept/provider"},
+	{"internal/provider"},
 	{"intercept/internal/capture"},
 	{"intercept"},
 	{"internal/track", "internal/canonical"},
@@ -42,8 +42,8 @@ var packageRows = [][]string{
 	{"internal/spanfile", "internal/otlpexport", "internal/report", "internal/recorder", "internal/ingest", "internal/forensic"},
 	{"adapter/adaptertest"},
 	{"server"},
-	{"server/internal/*"},
-	{"server/hooks", "server/hub", "server/historyapi", "server/mcp", "server/telemetry", "server/telemetry/client", "server/analytics", "server/audit", "server/otlp", "server/metrics", "server/web"},
+	{"internal/api/internal/*"},
+	{"internal/api/*", "server/telemetry/client", "server/web"},
 	{"."},
 	{"internal/client", "internal/hookfile", "internal/launch", "internal/settings", "internal/demo", "internal/display"},
 	{"internal/top"},
@@ -52,7 +52,7 @@ var packageRows = [][]string{
 
 const (
 	agentPackages = "adapter/*"
-	simPackages   = "adapter/*/*sim"
+	simPackages   = "internal/sim/*"
 )
 
 // onlyImportedBy narrows the table for what most packages must not know of.
@@ -84,8 +84,7 @@ func checkImport(from, to string) error {
 	if toRow >= fromRow {
 		return fmt.Errorf("%s may not import %s, which is not in an earlier row", from, to)
 	}
-	ownSim := strings.HasPrefix(from, to+"/")
-	if allowed, narrowed := onlyImportedBy[entry]; narrowed && !ownSim && !slices.Contains(allowed, from) {
+	if allowed, narrowed := onlyImportedBy[entry]; narrowed && !slices.Contains(allowed, from) {
 		return fmt.Errorf("%s may not import %s, which is for tests and %q", from, to, allowed)
 	}
 	if strings.HasPrefix(from, "examples/") && strings.HasPrefix(to, "internal/") {
@@ -149,12 +148,12 @@ func TestImportRuleRefusesWhatTheTableForbids(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"bus/event", "bus"},
 		{"server", "."},
-		{"server/mcp", "server/web"},
+		{"internal/api/mcp", "internal/api/audit"},
 		{"discovery", "adapter/codex"},
 		{"cmd/amp", "adapter/codex"},
 		{"adapter/claudecode", "adapter/codex"},
-		{"adapter/claudecode/claudesim", "adapter/codex"},
-		{".", "adapter/codex/codexsim"},
+		{"internal/sim/claudesim", "adapter/codex"},
+		{".", "internal/sim/codexsim"},
 		{"cmd/amp", "internal/scripted"},
 		{"examples/embed", "internal/track"},
 	} {

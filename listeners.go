@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agent-monitor-proxy/amp/internal/api/telemetry"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/telemetry"
 )
 
 // extraPorts reads server.extraListeners. It leaves out a port that has the same job already.

@@ -12,9 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp"
-	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/claudesim"
 )
 
 func TestWatchedSessionIsAnAuditLogAsSoonAsItsFileHasIt(t *testing.T) {

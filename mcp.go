@@ -1,8 +1,8 @@
 package amp
 
 import (
+	"github.com/agent-monitor-proxy/amp/internal/api/mcp"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/mcp"
 )
 
 func (m *Monitor) mcpRoutes() []server.Route {

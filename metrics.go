@@ -3,8 +3,8 @@ package amp
 import (
 	"context"
 
+	"github.com/agent-monitor-proxy/amp/internal/api/metrics"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/metrics"
 )
 
 func (m *Monitor) metricsRoutes() []server.Route {

@@ -1,8 +1,8 @@
 package amp
 
 import (
+	"github.com/agent-monitor-proxy/amp/internal/api/otlp"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/otlp"
 )
 
 func (m *Monitor) otlpRoutes() []server.Route {

@@ -13,10 +13,10 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agent-monitor-proxy/amp/internal/api/hooks"
+	"github.com/agent-monitor-proxy/amp/internal/api/hub"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/hooks"
-	"github.com/agent-monitor-proxy/amp/server/hub"
 	"github.com/agent-monitor-proxy/amp/server/web"
 )
 

@@ -1,8 +1,8 @@
 package amp
 
 import (
+	"github.com/agent-monitor-proxy/amp/internal/api/telemetry"
 	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/telemetry"
 )
 
 func (m *Monitor) telemetryRoutes() []server.Route {

@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/agent-monitor-proxy/amp/intercept/internal/capture"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 // maxMessage bounds what the proxy has in memory of one message: a WebSocket

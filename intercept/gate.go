@@ -9,7 +9,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/intercept/internal/capture"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 // heldAfter is how long the Gate may take before a request counts as held.

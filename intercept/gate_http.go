@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/agent-monitor-proxy/amp/intercept/internal/capture"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 // A gatedRequest is an HTTP request on its way through the checkpoint.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 const (

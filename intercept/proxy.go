@@ -24,7 +24,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/intercept/internal/capture"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/agent-monitor-proxy/amp/intercept/internal/capture"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 // maxWaiting is how many of a client's messages are read ahead of one that is held.

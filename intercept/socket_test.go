@@ -11,7 +11,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 const responseCreate = `{"type":"response.create","model":"gpt-test","input":[]}`

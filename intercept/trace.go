@@ -11,7 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 // The headers with which a program speaks to the proxy. None is passed on.

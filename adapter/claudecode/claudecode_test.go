@@ -11,7 +11,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/adaptertest"
 	"github.com/agent-monitor-proxy/amp/adapter/claudecode"
-	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/claudesim"
 )
 
 func TestConformance(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter/adaptertest"
 	"github.com/agent-monitor-proxy/amp/bus/event"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 func TestTranscriptAndProxyGiveOneResponseTheSameCalls(t *testing.T) {

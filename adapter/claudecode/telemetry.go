@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/hookformat"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/adaptertest"
-	"github.com/agent-monitor-proxy/amp/adapter/codex/codexsim"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/sim/codexsim"
 )
 
 func must(t testing.TB, err error) {

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
 )
 
 // NameRequest implements [adapter.RequestNamer]. No request names its session,

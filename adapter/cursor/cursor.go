@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 )
 
 // Type is the agent's type.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/hookformat"
 )
 
 // HookSettings implements [adapter.HookInstaller]. It leaves out the hooks that

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
 )
 
 // LaunchInfo implements [adapter.Launcher].

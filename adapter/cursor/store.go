@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agent-monitor-proxy/amp/adapter/livedb"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )

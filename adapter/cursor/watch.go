@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/follow"
-	"github.com/agent-monitor-proxy/amp/adapter/livedb"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )

@@ -2,7 +2,7 @@ package geminicli
 
 import (
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
 )
 
 // LaunchInfo implements [adapter.Launcher].

@@ -6,7 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
 )
 
 // NameRequest implements [adapter.RequestNamer]. A subagent's requests name only the session.

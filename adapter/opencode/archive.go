@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/livedb"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 

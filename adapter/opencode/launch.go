@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
-	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 )
 
 const launchStandaloneFlag = "--standalone"

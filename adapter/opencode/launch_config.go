@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
 )
 
 // launchConfigVariable holds the settings that beat those of every file.

@@ -17,7 +17,7 @@ import (
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 )
 
 // Type is the agent's type.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/agent-monitor-proxy/amp/adapter/livedb"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agent-monitor-proxy/amp/adapter/livedb"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 )
 
 // maxMessage bounds a message with its parts, in bytes.

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
 )
 
 // NameRequest implements [adapter.RequestNamer]. A subagent is a session that names its parent.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 )
 
 // probation is how long a process with no session must go without an installer.

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
 )
 
 //go:embed launch.js

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/follow"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
+	"github.com/agent-monitor-proxy/amp/internal/hookformat"
 )
 
 // HookSettings implements [adapter.HookInstaller].

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/detour"
+	"github.com/agent-monitor-proxy/amp/adapter/internal/detour"
 )
 
 const launchURLFlag = "--openai-base-url"

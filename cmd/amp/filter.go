@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/api/historyapi"
 	"github.com/agent-monitor-proxy/amp/internal/client"
-	"github.com/agent-monitor-proxy/amp/server/historyapi"
 )
 
 // A filter is the flags that limit a command to a part of history.

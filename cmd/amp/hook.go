@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
-	"github.com/agent-monitor-proxy/amp/server/hooks"
+	"github.com/agent-monitor-proxy/amp/internal/api/hooks"
+	"github.com/agent-monitor-proxy/amp/internal/hookformat"
 )
 
 // hookPatience is the longest that a hook keeps an agent waiting that is not halted.

@@ -16,10 +16,10 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
+	"github.com/agent-monitor-proxy/amp/internal/api/hooks"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/hookfile"
-	"github.com/agent-monitor-proxy/amp/server/hooks"
+	"github.com/agent-monitor-proxy/amp/internal/hookformat"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/adapter/hookformat"
+	"github.com/agent-monitor-proxy/amp/internal/api/hooks"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
-	"github.com/agent-monitor-proxy/amp/server/hooks"
+	"github.com/agent-monitor-proxy/amp/internal/hookformat"
 )
 
 // bridgeTo returns a bridge to a listener that says it is amp, and answers hooks with serve.

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp"
+	"github.com/agent-monitor-proxy/amp/internal/api/mcp"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/internal/recorder"
-	"github.com/agent-monitor-proxy/amp/server/mcp"
 )
 
 func mcpCommand(app *app) *cobra.Command {

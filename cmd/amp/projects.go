@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/api/telemetry"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/display"
-	"github.com/agent-monitor-proxy/amp/server/telemetry"
 )
 
 const projectsPath = "/v1/projects"

@@ -16,11 +16,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
-	"github.com/agent-monitor-proxy/amp/adapter/codex/codexsim"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/discovery"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/claudesim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/codexsim"
 )
 
 var agentTypes = []struct {

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
-	"github.com/agent-monitor-proxy/amp/adapter/codex/codexsim"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/claudesim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/codexsim"
 )
 
 // A story is one agent's life, from its first prompt to just before it exits.

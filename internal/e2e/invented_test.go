@@ -13,11 +13,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
-	"github.com/agent-monitor-proxy/amp/adapter/codex/codexsim"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/discovery"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/claudesim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/codexsim"
 )
 
 // needle is in every invented prompt, command and reply.

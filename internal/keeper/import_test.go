@@ -13,12 +13,12 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/claudecode"
-	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
 	"github.com/agent-monitor-proxy/amp/adapter/codex"
-	"github.com/agent-monitor-proxy/amp/adapter/codex/codexsim"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/claudesim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/codexsim"
 )
 
 func TestTotalsOutliveTruncatedReplacedAndDeletedTranscripts(t *testing.T) {

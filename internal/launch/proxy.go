@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 

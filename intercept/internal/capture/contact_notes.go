@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 	"github.com/agent-monitor-proxy/amp/internal/redact"
 )
 

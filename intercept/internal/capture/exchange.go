@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 // headStart is how long decoding leaves the processors to a request that is on

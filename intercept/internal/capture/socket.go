@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agent-monitor-proxy/amp/intercept/provider"
+	"github.com/agent-monitor-proxy/amp/internal/provider"
 )
 
 // A Socket is a WebSocket that carries model calls, one after another. Its

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp"
-	"github.com/agent-monitor-proxy/amp/adapter/claudecode/claudesim"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/demo"
 	"github.com/agent-monitor-proxy/amp/internal/sim"
+	"github.com/agent-monitor-proxy/amp/internal/sim/claudesim"
 )
 
 // Patience is how long a test waits for something that should come at once.
