@@ -20,8 +20,8 @@ const modulePath = "github.com/agent-monitor-proxy/amp"
 // name wins over a pattern.
 var packageRows = [][]string{
 	{"bus/event"},
-	{"bus"},
-	{"internal/price", "internal/redact", "internal/datadir", "internal/certificate", "internal/runs", "internal/toolinput", "internal/arguments", "internal/responseid", "internal/pgtest"},
+	{"bus", "internal/fuzztest"},
+	{"internal/price", "internal/redact", "internal/datadir", "internal/certificate", "internal/runs", "internal/toolinput", "internal/arguments", "internal/responseid", "internal/jsonlist", "internal/pgtest", "internal/compat"},
 	{"adapter"},
 	{"adapter/tail", "internal/hookformat", "internal/sim", "internal/scripted"},
 	{"adapter/internal/follow", "adapter/internal/livedb"},
@@ -45,7 +45,7 @@ var packageRows = [][]string{
 	{"internal/api/internal/*"},
 	{"internal/api/*", "server/telemetry/client", "server/web"},
 	{"."},
-	{"internal/client", "internal/hookfile", "internal/launch", "internal/settings", "internal/demo", "internal/display"},
+	{"internal/client", "internal/hookfile", "internal/launch", "internal/settings", "internal/service", "internal/demo", "internal/display"},
 	{"internal/top"},
 	{"cmd/amp", "examples", "examples/*", "internal/demo/demotest", "internal/e2e", "internal/bench"},
 }
@@ -60,6 +60,7 @@ var onlyImportedBy = map[string][]string{
 	agentPackages:       {".", "internal/demo", "internal/bench"},
 	simPackages:         {"internal/demo", "internal/demo/demotest", "internal/bench"},
 	"internal/scripted": {},
+	"internal/fuzztest": {},
 }
 
 // placeOf returns the row of pkg, or -1, and the entry there that covers it.

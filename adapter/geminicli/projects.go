@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 )
 
 // A root has a store for each project, tmp/<name>, with its sessions in chats.
@@ -101,7 +102,13 @@ func readWhole(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is over %d MB", path, tail.MaxLine>>20)
 	}
 	content, err := readPart(path, 0, info.Size())
-	return bytes.TrimPrefix(content, []byte("\uFEFF")), err
+	if err == nil {
+		err = jsonlist.Check(content, jsonlist.MaxElements)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return bytes.TrimPrefix(content, []byte("\uFEFF")), nil
 }
 
 func readPart(path string, from, size int64) ([]byte, error) {

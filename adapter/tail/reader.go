@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 )
 
 // MaxLine is the length in bytes of the longest line that is parsed.
@@ -135,6 +136,10 @@ func (r *reader) parse(line []byte) {
 	}
 	if hasBareCR(line) {
 		r.skipped(errBareCR)
+		return
+	}
+	if err := jsonlist.Check(line, jsonlist.MaxElements); err != nil {
+		r.skipped(err)
 		return
 	}
 	defer func() {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/pretty"
+
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 )
 
 // config reads a file of settings: JSON, which may have comments, or TOML.
@@ -69,6 +71,9 @@ func (r *reading) environment(data []byte) error {
 
 // unmarshal is json.Unmarshal, with errors that quote nothing of the data.
 func unmarshal(data []byte, into any) error {
+	if err := jsonlist.Check(data, jsonlist.MaxElements); err != nil {
+		return fmt.Errorf("data has %w", err)
+	}
 	var (
 		syntax *json.SyntaxError
 		shape  *json.UnmarshalTypeError

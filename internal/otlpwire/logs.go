@@ -13,7 +13,7 @@ import (
 
 // Logs reads an export of logs.
 func Logs(data []byte, e Encoding) (logs []adapter.Signal, rejected Rejected, err error) {
-	export, err := decode(data, e, new(plog.ProtoUnmarshaler).UnmarshalLogs, new(plog.JSONUnmarshaler).UnmarshalLogs)
+	export, err := decode(data, e, logMessage, new(plog.ProtoUnmarshaler).UnmarshalLogs, new(plog.JSONUnmarshaler).UnmarshalLogs)
 	if err != nil {
 		return nil, Rejected{}, err
 	}

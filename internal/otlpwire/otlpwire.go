@@ -26,6 +26,8 @@ const (
 const (
 	// maxItems is how many spans or log records an export may have, with their resources and scopes.
 	maxItems = 100_000
+	// maxParts is how many elements its lists may have in all: those, attributes, events, links and values.
+	maxParts = 1_000_000
 	// maxFlatBytes bounds its attributes once each item has its resource's.
 	maxFlatBytes = 128 << 20
 	// maxDepth is how deeply an attribute's value may be nested.
@@ -49,8 +51,8 @@ func (r *Rejected) Add(cause error) {
 	}
 }
 
-func decode[T any](data []byte, e Encoding, fromProtobuf, fromJSON func([]byte) (T, error)) (export T, err error) {
-	name, count, read := "protobuf", countInProtobuf, fromProtobuf
+func decode[T any](data []byte, e Encoding, item message, fromProtobuf, fromJSON func([]byte) (T, error)) (export T, err error) {
+	name, count, read := "protobuf", item.countInProtobuf, fromProtobuf
 	if e == JSON {
 		name, count, read = "JSON", countInJSON, fromJSON
 		data = bytes.TrimPrefix(data, []byte("\uFEFF"))
@@ -58,8 +60,8 @@ func decode[T any](data []byte, e Encoding, fromProtobuf, fromJSON func([]byte) 
 		err = json.Unmarshal(data, &struct{}{})
 	}
 	if err == nil {
-		if count(data) > maxItems {
-			return export, fmt.Errorf("%w: it has over %d spans or log records, with their resources and scopes", ErrTooLarge, maxItems)
+		if err := count(data); err != nil {
+			return export, err
 		}
 		export, err = read(data)
 	}

@@ -26,7 +26,7 @@ func TracesJSON(data []byte) ([]span.Span, error) {
 // Traces reads an export of traces. A span's Status is "OK", "ERROR" or empty,
 // and the status's message is its attribute otel.status_description.
 func Traces(data []byte, e Encoding) (spans []span.Span, rejected Rejected, err error) {
-	export, err := decode(data, e, new(ptrace.ProtoUnmarshaler).UnmarshalTraces, new(ptrace.JSONUnmarshaler).UnmarshalTraces)
+	export, err := decode(data, e, spanMessage, new(ptrace.ProtoUnmarshaler).UnmarshalTraces, new(ptrace.JSONUnmarshaler).UnmarshalTraces)
 	if err != nil {
 		return nil, Rejected{}, err
 	}

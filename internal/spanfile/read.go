@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 )
 
 // headBytes is how far into a .json file its first span must be named.
@@ -85,6 +86,10 @@ func (r *reading) takeDocument(document []byte) error {
 	r.newParser()
 	if len(document) > tail.MaxLine {
 		r.Skip("", errTooLarge)
+		return r.Commit(nil, nil)
+	}
+	if err := jsonlist.Check(document, jsonlist.MaxElements); err != nil {
+		r.Skip("", err)
 		return r.Commit(nil, nil)
 	}
 	records, err := r.parser.Parse(document, nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/ingest"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
 )
@@ -97,6 +98,9 @@ func decode(r *http.Request, into any) error {
 		return refusal{http.StatusRequestEntityTooLarge, fmt.Errorf("the request body is over the limit of %d bytes", tooLarge.Limit)}
 	} else if err != nil {
 		return badRequest("the request body broke off: %w", err)
+	}
+	if err := jsonlist.Check(body, jsonlist.MaxElements); err != nil {
+		return refusal{http.StatusRequestEntityTooLarge, fmt.Errorf("the request body has %w", err)}
 	}
 	err = json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {

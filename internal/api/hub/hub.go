@@ -13,11 +13,12 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/agent-monitor-proxy/amp/internal/forward"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 )
 
 // readJSON decodes a request's body. If it cannot, it answers and returns false.
-func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
-	data, ok := readBody(w, r)
+func readJSON(w http.ResponseWriter, r *http.Request, maxElements int, into any) bool {
+	data, ok := readBody(w, r, maxElements)
 	if !ok {
 		return false
 	}
@@ -28,7 +29,7 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
 	return err == nil
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) (data []byte, ok bool) {
+func readBody(w http.ResponseWriter, r *http.Request, maxElements int) (data []byte, ok bool) {
 	var err error
 	body := r.Body
 	switch r.Header.Get("Content-Encoding") {
@@ -46,6 +47,8 @@ func readBody(w http.ResponseWriter, r *http.Request) (data []byte, ok bool) {
 		writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is over the limit of %d bytes", forward.MaxBody))
 	} else if err != nil {
 		writeBadRequest(w, err)
+	} else if err = jsonlist.Check(data, maxElements); err != nil {
+		writeError(w, http.StatusRequestEntityTooLarge, "The body has "+err.Error())
 	}
 	return data, err == nil
 }

@@ -17,6 +17,9 @@ import (
 // hostsPatience is how long a list of hosts waits for the database, before it gives what is known.
 const hostsPatience = 2 * time.Second
 
+// maxReportElements is over what fits in a real report, and low since a decoded instance takes about 1 KB.
+const maxReportElements = 200_000
+
 type liveRoutes struct {
 	fleet *fleet.Fleet
 	log   *zap.Logger
@@ -33,7 +36,7 @@ func LiveRoutes(f *fleet.Fleet, log *zap.Logger) []server.Route {
 
 func (h liveRoutes) serveReport(w http.ResponseWriter, r *http.Request) {
 	var report fleet.Report
-	if !readJSON(w, r, &report) {
+	if !readJSON(w, r, maxReportElements, &report) {
 		return
 	}
 	if err := errors.Join(forward.Sender{Host: report.Host, Machine: report.Machine}.Check(), forward.CheckName("run", report.Run)); err != nil {

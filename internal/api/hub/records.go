@@ -15,6 +15,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/forward"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 	"github.com/agent-monitor-proxy/amp/server"
@@ -68,7 +69,7 @@ func (h *receiver) serveRecords(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusNotImplemented, "This amp keeps no history, and so is no hub")
 		return
 	}
-	data, ok := readBody(w, r)
+	data, ok := readBody(w, r, jsonlist.MaxElements)
 	if !ok {
 		return
 	}
