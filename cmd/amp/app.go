@@ -36,6 +36,8 @@ type app struct {
 	hub *client.Hub
 	// parsed is set once the command line has been found valid.
 	parsed bool
+	// backgroundLog is the file behind stdout and stderr in a daemon with no terminal.
+	backgroundLog string
 	// warnedOfGaps keeps a command that opens history twice from saying so twice.
 	warnedOfGaps bool
 }

@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/agent-monitor-proxy/amp"
 )
@@ -51,24 +48,4 @@ func (a *app) runDaemon(ctx context.Context, cfg amp.Config, options ...amp.Opti
 		a.printf("amp %s is running with no listener (pid %d)", amp.Version(), os.Getpid())
 	}
 	return <-ended
-}
-
-func (a *app) openLog(cfg amp.LoggingConfig) (log *zap.Logger, closeLog func(), err error) {
-	level, err := zapcore.ParseLevel(cfg.Level)
-	if err != nil {
-		return nil, nil, fmt.Errorf("logging.level: %w", err)
-	}
-	out, closeLog := a.stderr, func() {}
-	if cfg.File != "" {
-		if err := os.MkdirAll(filepath.Dir(cfg.File), 0o700); err != nil {
-			return nil, nil, fmt.Errorf("open logging.file: %w", err)
-		}
-		file, err := os.OpenFile(cfg.File, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-		if err != nil {
-			return nil, nil, fmt.Errorf("open logging.file: %w", err)
-		}
-		out, closeLog = file, func() { _ = file.Close() }
-	}
-	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level)), closeLog, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/datadir"
 )
 
 // An exitCode is an error that has been explained already.
@@ -75,6 +76,7 @@ func run(app *app, args []string) int {
 }
 
 func rootCommand(app *app) *cobra.Command {
+	var background string
 	root := &cobra.Command{
 		Use:   "amp",
 		Short: "Watch the AI coding agents on this machine",
@@ -88,6 +90,11 @@ func rootCommand(app *app) *cobra.Command {
 			return app.chooseHub(cmd)
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if background != "" {
+				if err := app.logInBackground(datadir.Dir(background)); err != nil {
+					return err
+				}
+			}
 			cfg, err := app.loadConfig()
 			if err == nil && cmd.Flags().Changed(asBeforeFlag) {
 				cfg, err = lastConfig(cfg)
@@ -100,6 +107,8 @@ func rootCommand(app *app) *cobra.Command {
 	}
 	root.Flags().Bool(asBeforeFlag, false, "use the settings of the data folder's last daemon")
 	root.Flags().Lookup(asBeforeFlag).Hidden = true
+	root.Flags().StringVar(&background, backgroundFlag, "", "write all output to the log in this data folder")
+	root.Flags().Lookup(backgroundFlag).Hidden = true
 	root.SetOut(app.stdout)
 	root.SetErr(app.stderr)
 	root.SetVersionTemplate("amp {{.Version}}\n")
@@ -108,6 +117,7 @@ func rootCommand(app *app) *cobra.Command {
 		startCommand(app),
 		stopCommand(app),
 		statusCommand(app),
+		serviceCommand(app),
 		lsCommand(app),
 		topCommand(app),
 		eventsCommand(app),
@@ -137,5 +147,6 @@ func rootCommand(app *app) *cobra.Command {
 		versionCommand(app),
 	)
 	offerHub(root)
+	app.offerCompletions(root)
 	return root
 }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,11 +19,9 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 )
 
-const (
-	startTimeout = 30 * time.Second
-	// maxLogBytes is the size past which start sets the log aside.
-	maxLogBytes = 8 << 20
-)
+const startTimeout = 30 * time.Second
+
+var errNoListener = errors.New("server.enabled is off, so a daemon in the background could not be reached or stopped")
 
 func startCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -63,8 +59,13 @@ func startCommand(app *app) *cobra.Command {
 // with flags after the caller's.
 func (a *app) ensureDaemon(ctx context.Context, cfg amp.Config, flags ...string) (daemon *client.Client, started bool, err error) {
 	if !cfg.Server.Enabled {
-		return nil, false, errors.New("server.enabled is off, so a daemon in the background could not be reached or stopped")
+		return nil, false, errNoListener
 	}
+	return a.awaitDaemon(ctx, cfg, func() (*childDaemon, error) { return a.launch(cfg, flags) })
+}
+
+// awaitDaemon returns the data folder's daemon once it answers. It calls start if there is none.
+func (a *app) awaitDaemon(ctx context.Context, cfg amp.Config, start func() (*childDaemon, error)) (daemon *client.Client, started bool, err error) {
 	dir := datadir.Dir(cfg.DataDir)
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
 		fmt.Errorf("the daemon did not answer within %s; see %s", startTimeout, dir.LogPath()))
@@ -80,7 +81,7 @@ func (a *app) ensureDaemon(ctx context.Context, cfg amp.Config, flags ...string)
 		switch {
 		case dir.Locked(): // A daemon, the child or another, is starting or stopping.
 		case child == nil:
-			child, failure = a.spawn(dir, flags)
+			child, failure = start()
 		default:
 			failure = child.failure()
 		}
@@ -89,7 +90,7 @@ func (a *app) ensureDaemon(ctx context.Context, cfg amp.Config, flags ...string)
 	if err := errors.Join(err, failure); err != nil {
 		return nil, false, err
 	}
-	if child != nil && child.pid == daemon.Health.PID {
+	if child != nil && child.is(daemon.Health.PID) {
 		return daemon, true, nil
 	}
 
@@ -101,69 +102,6 @@ func (a *app) ensureDaemon(ctx context.Context, cfg amp.Config, flags ...string)
 		a.warnf("warning: %s. %s", problem.Message, problem.Advice)
 	}
 	return daemon, false, nil
-}
-
-// A childDaemon is a daemon that this command has started.
-type childDaemon struct {
-	pid    int
-	exited chan error
-	// Its output is in the log at logPath, from logOffset on.
-	logPath   string
-	logOffset int64
-}
-
-// spawn runs amp again, detached, with the caller's flags and environment.
-func (a *app) spawn(dir datadir.Dir, flags []string) (*childDaemon, error) {
-	program, err := os.Executable()
-	if err != nil {
-		return nil, fmt.Errorf("find amp's own program: %w", err)
-	}
-	if info, err := os.Stat(dir.LogPath()); err == nil && info.Size() > maxLogBytes {
-		_ = os.Rename(dir.LogPath(), dir.LogPath()+".old") // A long log is no reason not to start.
-	}
-	log, err := dir.OpenLog()
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	offset, err := log.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, fmt.Errorf("open log: %w", err)
-	}
-
-	cmd := exec.Command(program)
-	for _, flag := range a.givenFlags() {
-		cmd.Args = append(cmd.Args, "--"+flag.Name+"="+flag.Value.String())
-	}
-	cmd.Args, cmd.Env = append(cmd.Args, flags...), userEnv().List()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, detached()
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("start daemon: %w", err)
-	}
-	child := &childDaemon{pid: cmd.Process.Pid, exited: make(chan error, 1), logPath: dir.LogPath(), logOffset: offset}
-	go func() { child.exited <- cmd.Wait() }()
-	return child, nil
-}
-
-// failure is nil while the child lives, and then the reason that it gave.
-func (c *childDaemon) failure() error {
-	var status error
-	select {
-	case status = <-c.exited:
-	default:
-		return nil
-	}
-	log, _ := os.ReadFile(c.logPath)
-	var reasons []string
-	for line := range strings.Lines(string(log[min(c.logOffset, int64(len(log))):])) {
-		if reason, ok := strings.CutPrefix(line, "amp: "); ok {
-			reasons = append(reasons, reason)
-		}
-	}
-	if len(reasons) == 0 {
-		return errors.Join(fmt.Errorf("the daemon ended as it started; see %s", c.logPath), status)
-	}
-	return fmt.Errorf("the daemon could not start: %s", strings.Join(slices.Compact(reasons), ""))
 }
 
 // unseenRoots tells of agents' folders that this command's environment names

@@ -23,6 +23,7 @@ const (
 	lockFile      = "daemon.lock"
 	daemonFile    = "daemon.json"
 	logFile       = "daemon.log"
+	crashFile     = "crash.log"
 	stoppedFile   = "daemon.stopped"
 	tokenFile     = "token"
 	tokenLockFile = "token.lock"
@@ -188,6 +189,9 @@ func (d Dir) folder(name string) string {
 
 // LogPath is the file that takes the output of a daemon in the background.
 func (d Dir) LogPath() string { return d.path(logFile) }
+
+// CrashPath is the file that takes such a daemon's last words, if it crashes.
+func (d Dir) CrashPath() string { return d.path(crashFile) }
 
 // OpenLog opens [Dir.LogPath] for appending.
 func (d Dir) OpenLog() (*os.File, error) {

@@ -69,6 +69,17 @@ func Load[Config any](defaults Config, from Sources) (Config, error) {
 	return config, nil
 }
 
+// Variables names those in environ that set a key of config.
+func Variables[Config any](config Config, environ []string) (names []string) {
+	l := loader{schema: schemaOf("", reflect.ValueOf(config))}
+	for _, entry := range environ {
+		if name, _, _ := strings.Cut(entry, "="); l.aliases[name].key != "" || l.keyOf(name) != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 type loader struct {
 	schema
 	values *koanf.Koanf
