@@ -70,6 +70,10 @@ func Launch(settings ...string) (*Server, error) {
 		}
 		initdb = slices.Max(debian)
 	}
+	// The other programs are beside initdb itself, and not always beside a link to it.
+	if initdb, err = filepath.EvalSymlinks(initdb); err != nil {
+		return nil, err
+	}
 	s := &Server{programs: filepath.Dir(initdb), settings: settings}
 	if s.dir, err = os.MkdirTemp("", "pgtest"); err != nil {
 		return nil, err
