@@ -2,7 +2,6 @@ package amp
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/api/historyapi"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/price"
 	"github.com/agent-monitor-proxy/amp/server"
@@ -101,10 +101,7 @@ func (m *Monitor) historyRoutes() []server.Route {
 }
 
 func serveHistoryOff(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(http.StatusServiceUnavailable)
-	// A client that has gone needs no answer.
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": "This amp keeps no history: that needs history.enabled and a data folder"})
+	httpio.Refuse(w, http.StatusServiceUnavailable, "This amp keeps no history: that needs history.enabled and a data folder")
 }
 
 // History serves the routes of history, projects and audit logs in this process,

@@ -20,7 +20,7 @@ const modulePath = "github.com/agent-monitor-proxy/amp"
 // name wins over a pattern.
 var packageRows = [][]string{
 	{"bus/event"},
-	{"bus", "internal/fuzztest"},
+	{"bus", "internal/fuzztest", "internal/plainfile", "internal/httpio", "internal/timing"},
 	{"internal/price", "internal/redact", "internal/datadir", "internal/certificate", "internal/runs", "internal/toolinput", "internal/arguments", "internal/responseid", "internal/jsonlist", "internal/pgtest", "internal/compat"},
 	{"adapter"},
 	{"adapter/tail", "internal/hookformat", "internal/sim", "internal/scripted"},

@@ -5,19 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"net/http"
 	"os"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/agent-monitor-proxy/amp/internal/api/hooks"
-	"github.com/agent-monitor-proxy/amp/internal/api/hub"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
-	"github.com/agent-monitor-proxy/amp/server"
-	"github.com/agent-monitor-proxy/amp/server/web"
 )
 
 // startupPatience is how long readiness waits for the agents that are already
@@ -127,42 +121,6 @@ func (m *Monitor) rescan(agentType string) {
 		defer cancel()
 		m.scanner.Rescan(ctx, agentType)
 	}
-}
-
-func (m *Monitor) newServer(token string, shutdown func()) *server.Server {
-	var s *server.Server
-	hookRoutes := hooks.Routes(hooks.Options{
-		Reporter: m.pipeline,
-		Gate:     m.guard,
-		HasToken: func(r *http.Request) bool { return s.HasToken(r) },
-		Identify: m.pipeline.Identify,
-		Adapters: m.adapters,
-		Log:      m.log,
-	})
-	s = server.New(server.Options{
-		Live:           m.fleet,
-		Bus:            m.bus,
-		Token:          token,
-		Auth:           m.cfg.Server.Auth,
-		AllowedOrigins: m.cfg.Server.AllowedOrigins,
-		BehindProxy:    m.cfg.Server.BehindProxy,
-		RateLimit:      m.cfg.Server.RateLimit,
-		Version:        Version(),
-		Label:          m.label,
-		HealthByPort:   m.extraHealth(),
-		Log:            m.log,
-		Resources:      m.scanner.Resources,
-		Diagnose:       m.Diagnose,
-		Controller:     m,
-		Shutdown:       func() { m.noteStop(); shutdown() },
-		Dialect:        m.cfg.Server.Dialect,
-		Dependents:     m.dependents,
-		Routes:         slices.Concat(hookRoutes, m.historyRoutes(), m.telemetryRoutes(), m.analyticsRoutes(), m.otlpRoutes(), m.metricsRoutes(), m.spanFileRoutes(), m.auditRoutes(), m.mcpRoutes(), m.forwardRoutes(), hub.LiveRoutes(m.fleet, m.log), web.Routes(token)),
-		Page:           web.Page,
-		MasterKey:      m.cfg.Server.MasterKey,
-		Tenant:         m.tenantOf,
-	})
-	return s
 }
 
 // noteStop keeps amp run from bringing back a daemon that was asked to stop.

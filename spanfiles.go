@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/spanfile"
 	"github.com/agent-monitor-proxy/amp/server"
 )
@@ -24,14 +25,11 @@ func (m *Monitor) spanFileRoutes() []server.Route {
 }
 
 func (m *Monitor) serveTraceDir(w http.ResponseWriter, r *http.Request) {
-	status, err := m.followTraceDir(r)
-	reply := map[string]any{"dirs": m.spanFiles.Dirs()}
-	if err != nil {
-		reply = map[string]any{"error": err.Error()}
+	if status, err := m.followTraceDir(r); err != nil {
+		httpio.Refuse(w, status, err.Error())
+	} else {
+		httpio.Reply(w, status, map[string]any{"dirs": m.spanFiles.Dirs()})
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(reply) // A client that has gone needs no answer.
 }
 
 func (m *Monitor) followTraceDir(r *http.Request) (status int, err error) {

@@ -43,3 +43,11 @@ type Process struct {
 	// Elsewhere it is zero.
 	StartTicks uint64
 }
+
+// Same reports whether p and q are readings of one process.
+func (p Process) Same(q Process) bool {
+	if p.StartTicks != 0 || q.StartTicks != 0 {
+		return p.PID == q.PID && p.StartTicks == q.StartTicks
+	}
+	return p.PID == q.PID && p.StartedAt.Equal(q.StartedAt)
+}

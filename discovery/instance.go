@@ -13,6 +13,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // The wait before a failed Watch is called again doubles from minBackoff to
@@ -157,7 +158,7 @@ func (in *instance) watch(out adapter.Sink) {
 		if time.Since(began) > maxBackoff {
 			backoff = minBackoff
 		}
-		pause(in.life, backoff)
+		_ = timing.Sleep(in.life, backoff)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // sampleWindow is the time over which CPU use is measured.
@@ -26,7 +27,7 @@ func (s *Scanner) Resources(ctx context.Context, pids []int) map[int]event.Resou
 	if len(before) == 0 {
 		return found
 	}
-	if pause(ctx, sampleWindow); ctx.Err() != nil {
+	if timing.Sleep(ctx, sampleWindow) != nil {
 		return found
 	}
 	for pid, after := range s.system.sample(pids) {
@@ -115,7 +116,7 @@ func (now tree) since(earlier tree) event.Resources {
 	}
 	for pid, old := range earlier.members {
 		reaped -= old.reaped
-		if m, ok := now.members[pid]; ok && sameProcess(m.Process, old.Process) {
+		if m, ok := now.members[pid]; ok && m.Same(old.Process) {
 			cpu -= old.cpu
 		} else {
 			reaped -= old.cpu

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // After a scan a scout rests for restFactor times as long as the scan took,
@@ -115,7 +116,7 @@ func (sc *scout) run(ctx context.Context, start time.Time) {
 		}
 		// Resting here and not after the scan spares an idle daemon a wake-up.
 		if rest := time.Until(rested); rest > 0 {
-			pause(ctx, rest)
+			_ = timing.Sleep(ctx, rest)
 		}
 		began := time.Now()
 		sc.scan(ctx, calledAt)

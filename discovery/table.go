@@ -117,7 +117,7 @@ func (t *table) read(pid int, anew bool) *entry {
 	}
 	e := &entry{row: r, gone: err != nil, read: t.scans}
 	e.Name = shortName(r.Name)
-	if old != nil && !old.gone && sameProcess(old.Process, e.Process) {
+	if old != nil && !old.gone && old.Same(e.Process) {
 		e.StartedAt = old.StartedAt
 		if !anew && old.Name == e.Name {
 			e.details = old.details
@@ -140,14 +140,6 @@ func (t *table) current(pid int) *entry {
 		return e
 	}
 	return t.read(pid, false)
-}
-
-// sameProcess compares two readings of one PID.
-func sameProcess(a, b adapter.Process) bool {
-	if a.StartTicks != 0 || b.StartTicks != 0 {
-		return a.StartTicks == b.StartTicks
-	}
-	return a.StartedAt.Equal(b.StartedAt)
 }
 
 func shortName(name string) string {

@@ -29,9 +29,9 @@ const (
 	maxLeaves  = 256
 )
 
-// A CA signs certificates for the hosts whose TLS the proxy opens. Its name
-// constraints make it worthless for any other host.
-type CA struct {
+// An authority is the CA, which signs certificates for the hosts whose TLS the
+// proxy opens. Its name constraints make it worthless for any other host.
+type authority struct {
 	cert *x509.Certificate
 	key  crypto.Signer
 
@@ -39,11 +39,11 @@ type CA struct {
 	leaves map[string]*tls.Certificate
 }
 
-// PEM returns the certificate that a client must trust.
-func (ca *CA) PEM() []byte { return encodePEM("CERTIFICATE", ca.cert.Raw) }
+// certPEM returns the certificate that a client must trust.
+func (ca *authority) certPEM() []byte { return encodePEM("CERTIFICATE", ca.cert.Raw) }
 
 // renewed returns a CA that serves targets: ca itself if it can. ca may be nil.
-func (ca *CA) renewed(targets []target, now time.Time) (*CA, error) {
+func (ca *authority) renewed(targets []target, now time.Time) (*authority, error) {
 	if ca == nil || !validFor(ca.cert, now, caRenewal) {
 		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		if err != nil {
@@ -58,7 +58,7 @@ func (ca *CA) renewed(targets []target, now time.Time) (*CA, error) {
 	return ca, nil
 }
 
-func newCA(key crypto.Signer, name pkix.Name, targets []target, now time.Time) (*CA, error) {
+func newCA(key crypto.Signer, name pkix.Name, targets []target, now time.Time) (*authority, error) {
 	template := &x509.Certificate{
 		Subject:                     name,
 		NotBefore:                   now.Add(-backdating),
@@ -94,11 +94,11 @@ func newCA(key crypto.Signer, name pkix.Name, targets []target, now time.Time) (
 	if err != nil {
 		return nil, err
 	}
-	return &CA{cert: cert, key: key}, nil
+	return &authority{cert: cert, key: key}, nil
 }
 
 // permits reports whether host is within the name constraints.
-func (ca *CA) permits(host string) bool {
+func (ca *authority) permits(host string) bool {
 	if ip := net.ParseIP(host); ip != nil {
 		return slices.ContainsFunc(ca.cert.PermittedIPRanges, func(r *net.IPNet) bool { return r.Contains(ip) })
 	}
@@ -108,7 +108,7 @@ func (ca *CA) permits(host string) bool {
 }
 
 // leaf returns a certificate for host, whose key is never written down.
-func (ca *CA) leaf(host string, now time.Time) (*tls.Certificate, error) {
+func (ca *authority) leaf(host string, now time.Time) (*tls.Certificate, error) {
 	ca.mu.Lock()
 	defer ca.mu.Unlock()
 	if cached := ca.leaves[host]; cached != nil && validFor(cached.Leaf, now, leafRenewal) {

@@ -11,11 +11,11 @@ import (
 	"time"
 )
 
-func trustedFor(t *testing.T, trusted, signer *CA, host string) bool {
+func trustedFor(t *testing.T, trusted, signer *authority, host string) bool {
 	leaf, err := signer.leaf(host, time.Now())
 	succeed(t, err)
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(trusted.PEM())
+	roots.AppendCertsFromPEM(trusted.certPEM())
 	_, err = leaf.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: host})
 	return err == nil
 }
@@ -29,7 +29,7 @@ func TestTheCAIsWorthlessForOtherHosts(t *testing.T) {
 			"api.a.test": true, "x.b.test": true, "a.test": false, "xapi.a.test": false, "10.0.0.1": false, "::1": false}},
 		{[]string{"10.0.0.1", "::1"}, map[string]bool{"10.0.0.1": true, "::1": true, "10.0.0.2": false, "a.test": false}},
 	} {
-		ca, err := LoadCA("", c.hosts)
+		ca, err := openCA("", c.hosts)
 		succeed(t, err)
 		for host, want := range c.want {
 			if trustedFor(t, ca, ca, host) != want || ca.permits(host) != want {
@@ -44,8 +44,8 @@ func TestCallersAtOnceShareOneOwnerOnlyCA(t *testing.T) {
 	var loads sync.WaitGroup
 	for range 8 {
 		loads.Go(func() {
-			ca, err := LoadCA(dir, []string{"a.test"})
-			if file, _ := os.ReadFile(filepath.Join(dir, CAFile)); err != nil || !bytes.Equal(file, ca.PEM()) {
+			ca, err := openCA(dir, []string{"a.test"})
+			if file, _ := os.ReadFile(filepath.Join(dir, CAFile)); err != nil || !bytes.Equal(file, ca.certPEM()) {
 				t.Errorf("the CA is not the file's: %v", err)
 			}
 		})
@@ -60,7 +60,7 @@ func TestCallersAtOnceShareOneOwnerOnlyCA(t *testing.T) {
 
 func TestTheCAIsMadeAgainOnlyForNewHostsOrAge(t *testing.T) {
 	dir, now := t.TempDir(), time.Now()
-	load := func(now time.Time, hosts ...string) *CA {
+	load := func(now time.Time, hosts ...string) *authority {
 		ca, err := loadCA(dir, hosts, now)
 		succeed(t, err)
 		return ca
@@ -68,7 +68,7 @@ func TestTheCAIsMadeAgainOnlyForNewHostsOrAge(t *testing.T) {
 	first := load(now, "a.test")
 	succeed(t, os.Remove(filepath.Join(dir, CAFile)))
 	load(now.Add(100*day), "x.a.test")
-	if file, _ := os.ReadFile(filepath.Join(dir, CAFile)); !bytes.Equal(file, first.PEM()) {
+	if file, _ := os.ReadFile(filepath.Join(dir, CAFile)); !bytes.Equal(file, first.certPEM()) {
 		t.Error("the certificate was not put back as it was")
 	}
 	wider := load(now, "a.test", "b.test")
@@ -83,7 +83,7 @@ func TestTheCAIsMadeAgainOnlyForNewHostsOrAge(t *testing.T) {
 func TestADamagedKeyIsNamedAndLeftAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), keyFile)
 	succeed(t, os.WriteFile(path, []byte("damaged"), 0o600))
-	_, err := LoadCA(filepath.Dir(path), nil)
+	_, err := openCA(filepath.Dir(path), nil)
 	if text, _ := os.ReadFile(path); err == nil || string(text) != "damaged" {
 		t.Fatalf("got %v, and the file holds %q", err, text)
 	}
@@ -91,7 +91,7 @@ func TestADamagedKeyIsNamedAndLeftAlone(t *testing.T) {
 }
 
 func TestLeavesAreCachedUntilTheyAge(t *testing.T) {
-	ca, err := LoadCA("", []string{"a.test"})
+	ca, err := openCA("", []string{"a.test"})
 	succeed(t, err)
 	first, _ := ca.leaf("a.test", time.Now())
 	soon, _ := ca.leaf("a.test", time.Now().Add(day))

@@ -16,6 +16,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
+
+	"github.com/agent-monitor-proxy/amp/adapter"
 )
 
 // CAFile is the name of the CA's certificate in its folder.
@@ -26,12 +28,14 @@ const (
 	keyFile    = "ca-key.pem"
 	keyWarning = "The private key of amp's local CA. Keep it to yourself.\n"
 	lockFile   = "ca.lock"
+
+	damagedSuffix = ".damaged"
 )
 
-// LoadCA returns the CA in dir. It makes one on first use, and again if hosts
+// openCA returns the CA in dir. It makes one on first use, and again if hosts
 // are outside its constraints or it nears its expiry. Several processes may
 // call it at once. With an empty dir the CA is kept in memory.
-func LoadCA(dir string, hosts []string) (*CA, error) {
+func openCA(dir string, hosts []string) (*authority, error) {
 	ca, err := loadCA(dir, hosts, time.Now())
 	if err != nil {
 		return nil, fmt.Errorf("load the proxy's CA: %w", err)
@@ -39,13 +43,13 @@ func LoadCA(dir string, hosts []string) (*CA, error) {
 	return ca, nil
 }
 
-func loadCA(dir string, hosts []string, now time.Time) (*CA, error) {
+func loadCA(dir string, hosts []string, now time.Time) (*authority, error) {
 	targets, err := parseTargets(hosts)
 	if err != nil {
 		return nil, err
 	}
 	if dir == "" {
-		return (*CA)(nil).renewed(targets, now)
+		return (*authority)(nil).renewed(targets, now)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -68,14 +72,14 @@ func loadCA(dir string, hosts []string, now time.Time) (*CA, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := keep(filepath.Join(dir, keyFile), slices.Concat([]byte(keyWarning), encodePEM("PRIVATE KEY", key), ca.PEM())); err != nil {
+	if err := keep(filepath.Join(dir, keyFile), slices.Concat([]byte(keyWarning), encodePEM("PRIVATE KEY", key), ca.certPEM())); err != nil {
 		return nil, err
 	}
-	return ca, keep(filepath.Join(dir, CAFile), ca.PEM())
+	return ca, keep(filepath.Join(dir, CAFile), ca.certPEM())
 }
 
-// readCA returns nil if there is none yet.
-func readCA(path string) (*CA, error) {
+// readCA returns nil if there is none yet, or a damaged one, which it puts aside.
+func readCA(path string) (*authority, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -85,9 +89,22 @@ func readCA(path string) (*CA, error) {
 	}
 	pair, err := tls.X509KeyPair(text, text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged; delete it to have a new CA made: %w", path, err)
+		return nil, os.Rename(path, path+damagedSuffix)
 	}
-	return &CA{cert: pair.Leaf, key: pair.PrivateKey.(crypto.Signer)}, nil
+	return &authority{cert: pair.Leaf, key: pair.PrivateKey.(crypto.Signer)}, nil
+}
+
+// diagnoseCA tells of a key that was put aside, for as long as it is there.
+func diagnoseCA(dir string) []adapter.Finding {
+	path := filepath.Join(dir, keyFile+damagedSuffix)
+	if _, err := os.Stat(path); dir == "" || err != nil {
+		return nil
+	}
+	return []adapter.Finding{{
+		Subject: "proxy", Problem: true,
+		Message: "a new CA was made, since the old one's key was damaged. It is kept as " + path,
+		Advice:  "Restart the agents that trusted the old CA, and delete that file.",
+	}}
 }
 
 // keep sees to it that an owner-only file holds text. No reader sees half of it.

@@ -25,7 +25,7 @@ const tlsHandshakeRecord = 22
 // connect serves a CONNECT request until its connection ends: opened if the
 // host is one that amp reads, and as a tunnel otherwise. ctx is the proxy's and
 // not r's, so that a WebSocket can still pass on the close code of a client that has left.
-func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, r *http.Request, ca *CA) {
+func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, r *http.Request, ca *authority) {
 	tag := proxyTag(r)
 	to := &url.URL{Scheme: "https", Host: r.URL.Host}
 	via := strings.Join(r.Header.Values("Via"), ", ")
@@ -73,7 +73,7 @@ func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, r *http.Requ
 
 // openTunnel serves what is inside a tunnel, as requests to the tunnel's host
 // whatever their Host header says. It closes client.
-func (p *Proxy) openTunnel(ctx context.Context, client net.Conn, ca *CA, to *url.URL, tag string) {
+func (p *Proxy) openTunnel(ctx context.Context, client net.Conn, ca *authority, to *url.URL, tag string) {
 	defer client.Close()
 	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
 		return

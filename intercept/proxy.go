@@ -74,7 +74,7 @@ type Proxy struct {
 	opts      Options
 	targets   []target
 	upstreams map[provider.Name]*url.URL
-	loadCA    func() (*CA, error)
+	loadCA    func() (*authority, error)
 	exits     *exits
 	recorder  *capture.Recorder
 	troubles  *troubles
@@ -117,8 +117,8 @@ func NewProxy(opts Options) (*Proxy, error) {
 	}
 	p.exits = newExits(opts.Chain, opts.Getenv, p.troubles)
 	p.recorder = capture.New(capture.Options{Reporter: opts.Reporter, Namers: opts.Namers, Log: opts.Log})
-	p.loadCA = sync.OnceValues(func() (*CA, error) {
-		return LoadCA(opts.CADir, append(provider.Hosts(), opts.TargetHosts...))
+	p.loadCA = sync.OnceValues(func() (*authority, error) {
+		return openCA(opts.CADir, append(provider.Hosts(), opts.TargetHosts...))
 	})
 	return p, nil
 }
@@ -189,7 +189,7 @@ func (p *Proxy) newServer(ctx context.Context, handle http.HandlerFunc) *http.Se
 }
 
 // dispatch tells the ways in apart. ctx is the proxy's.
-func (p *Proxy) dispatch(ctx context.Context, w http.ResponseWriter, r *http.Request, ca *CA) {
+func (p *Proxy) dispatch(ctx context.Context, w http.ResponseWriter, r *http.Request, ca *authority) {
 	switch {
 	case !isLoopback(r.RemoteAddr):
 		p.refuse(w, r, "", http.StatusForbidden, errors.New("the proxy serves this machine only"))

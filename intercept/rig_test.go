@@ -59,7 +59,7 @@ func newRig(t *testing.T, upstream http.HandlerFunc, configure ...func(*Options,
 	}
 	ca, err := r.loadCA()
 	succeed(t, err)
-	r.roots.AppendCertsFromPEM(ca.PEM())
+	r.roots.AppendCertsFromPEM(ca.certPEM())
 
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)

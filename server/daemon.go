@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 )
 
 const indexPage = `amp (Agent Monitor Proxy) is running.
@@ -50,7 +51,7 @@ func (s *Server) serveRoot(w http.ResponseWriter, r *http.Request) {
 		s.serveWebSocket(w, r)
 		return
 	}
-	write(w, http.StatusOK, "text/plain; charset=utf-8", []byte(indexPage))
+	httpio.Write(w, http.StatusOK, "text/plain; charset=utf-8", []byte(indexPage))
 }
 
 func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
@@ -70,7 +71,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 }
 
 func serveLiveness(w http.ResponseWriter, _ *http.Request) {
-	write(w, http.StatusOK, "text/plain; charset=utf-8", []byte("ok\n"))
+	httpio.Write(w, http.StatusOK, "text/plain; charset=utf-8", []byte("ok\n"))
 }
 
 func (s *Server) serveDoctor(w http.ResponseWriter, r *http.Request) {

@@ -1,6 +1,10 @@
 package server
 
-import "time"
+import (
+	"time"
+
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
+)
 
 // MaxRateLimit is the most requests a second that a key's limit may be.
 const MaxRateLimit = 1_000_000
@@ -27,7 +31,7 @@ const (
 	headerTimeout  = 10 * time.Second
 	requestTimeout = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
-	writeTimeout   = 10 * time.Second
+	writeTimeout   = httpio.WriteTimeout
 	heartbeatEvery = 15 * time.Second
 	pongTimeout    = time.Minute
 	shutdownGrace  = time.Second

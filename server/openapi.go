@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 )
 
 // openAPIFiles has amp's own routes, and a file for each further contract.
@@ -52,7 +54,7 @@ func (s *Server) serveOpenAPIYAML(w http.ResponseWriter, _ *http.Request) {
 		s.fail(w, "read the OpenAPI files", err)
 		return
 	}
-	write(w, http.StatusOK, "application/yaml", text)
+	httpio.Write(w, http.StatusOK, "application/yaml", text)
 }
 
 func (s *Server) serveOpenAPIJSON(w http.ResponseWriter, _ *http.Request) {

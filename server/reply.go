@@ -3,9 +3,10 @@ package server
 import (
 	"encoding/json"
 	"net/http"
-	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 )
 
 const internalError = "Internal server error"
@@ -39,16 +40,7 @@ func writeError(w http.ResponseWriter, status int, message string) {
 func writeJSON(w http.ResponseWriter, status int, body any) error {
 	text, err := json.MarshalIndent(body, "", "  ")
 	if err == nil {
-		write(w, status, "application/json", append(text, '\n'))
+		httpio.Write(w, status, "application/json", append(text, '\n'))
 	}
 	return err
-}
-
-// write ignores errors: they mean that the client has gone, or that w is not
-// a connection and so has no deadline.
-func write(w http.ResponseWriter, status int, contentType string, body []byte) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
-	w.Header().Set("Content-Type", contentType)
-	w.WriteHeader(status)
-	_, _ = w.Write(body)
 }

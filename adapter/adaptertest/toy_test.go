@@ -50,12 +50,8 @@ func (a *toy) Watch(ctx context.Context, d adapter.Descriptor, out adapter.Sink)
 	}
 }
 
-func (*toy) Transcripts(_ context.Context, host adapter.Host) (all []adapter.Transcript, _ error) {
-	found, err := tail.Walk(host.Home, func(path string) bool { return filepath.Ext(path) == ".jsonl" })
-	for _, file := range found {
-		all = append(all, adapter.Transcript(file))
-	}
-	return all, err
+func (*toy) Transcripts(_ context.Context, host adapter.Host) ([]adapter.Transcript, error) {
+	return tail.Walk(host.Home, func(path string) bool { return filepath.Ext(path) == ".jsonl" })
 }
 
 func (*toy) Read(ctx context.Context, path string, checkpoint []byte, out adapter.BatchSink) error {

@@ -97,9 +97,7 @@ func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter
 		if err != nil {
 			errs = append(errs, fmt.Errorf("list transcripts: %w", err))
 		}
-		for _, file := range found {
-			transcripts = append(transcripts, adapter.Transcript(file))
-		}
+		transcripts = append(transcripts, found...)
 	}
 	return transcripts, errors.Join(errs...)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // An instance is a running Claude Code, as of one scan.
@@ -142,20 +143,16 @@ func (s *scan) readInstance(root string, pid int) {
 // known returns what the previous scan knew of a process.
 func (s *scan) known(p adapter.Process) (instance, bool) {
 	in, ok := s.before[p.PID]
-	return in, ok && sameProcess(in.process, p)
-}
-
-func sameProcess(a, b adapter.Process) bool {
-	return a.StartTicks == b.StartTicks && a.StartedAt.Equal(b.StartedAt)
+	return in, ok && in.process.Same(p)
 }
 
 func (in *instance) isRunning() bool {
 	now, ok := in.processes.Find(in.process.PID)
-	return ok && sameProcess(in.process, now)
+	return ok && in.process.Same(now)
 }
 
 func (in *instance) findTranscript() {
-	if in.transcript != "" && exists(in.transcript) {
+	if in.transcript != "" && plainfile.Exists(in.transcript) {
 		return
 	}
 	in.transcript = ""

@@ -12,6 +12,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // maxHeld limits the subagents' records that wait to be put in order among
@@ -65,7 +67,7 @@ func (s sink) Emit(records ...event.Record) { s.emit(records) }
 func newFollower(in instance, replayUntil time.Time, out adapter.Sink) *follower {
 	return &follower{
 		id: in.session, root: in.root, cwd: in.file.cwd, out: out,
-		replayUntil: replayUntil, joinedAt: latest(replayUntil, in.startedAt),
+		replayUntil: replayUntil, joinedAt: timing.Latest(replayUntil, in.startedAt),
 		files: map[string]*subagentFile{}, failed: map[string]string{}, working: map[string]subagent{},
 	}
 }
@@ -84,7 +86,7 @@ func (f *follower) subagentsFolder() string {
 
 // read emits what is new in all the session's files, in order of time.
 func (f *follower) read() {
-	if f.found = f.log != nil && exists(f.path); !f.found {
+	if f.found = f.log != nil && plainfile.Exists(f.path); !f.found {
 		var path string
 		if path, f.found = locate(f.root, f.cwd, f.id); path != f.path {
 			f.path, f.log = path, f.newLog(path)

@@ -4,9 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"io"
-	"os"
 	"strings"
 	"time"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // maxLookaheadLine is the longest line that a look into a transcript passes.
@@ -137,7 +138,7 @@ func (p *parser) copiedSpans(own string) []span {
 // peek visits a transcript's lines for as long as visit returns true. What it
 // cannot read it passes over: the reading proper reports that.
 func peek(path string, visit func(*line) bool) {
-	file, err := os.Open(path)
+	file, err := plainfile.Open(path)
 	if err != nil {
 		return
 	}

@@ -1,12 +1,12 @@
 package claudecode
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const (
@@ -60,32 +60,16 @@ func projectFolder(root, cwd string) string {
 // the session began there. Failing that, it returns where to expect it.
 func locate(root, cwd, session string) (path string, found bool) {
 	expected := filepath.Join(projectFolder(root, cwd), session+transcriptSuffix)
-	if exists(expected) {
+	if plainfile.Exists(expected) {
 		return expected, true
 	}
 	folders, _ := os.ReadDir(projectsFolder(root)) // there is none before the first prompt
 	for _, folder := range folders {
-		if path := filepath.Join(projectsFolder(root), folder.Name(), session+transcriptSuffix); exists(path) {
+		if path := filepath.Join(projectsFolder(root), folder.Name(), session+transcriptSuffix); plainfile.Exists(path) {
 			return path, true
 		}
 	}
 	return expected, false
 }
 
-func exists(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-// readSmall reads a file of at most maxSmallFile bytes, without any byte order mark.
-func readSmall(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxSmallFile {
-		return nil, fmt.Errorf("not a plain file of at most %d bytes", maxSmallFile)
-	}
-	text, err := os.ReadFile(path)
-	return bytes.TrimPrefix(text, []byte("\ufeff")), err
-}
+func readSmall(path string) ([]byte, error) { return plainfile.Read(path, maxSmallFile) }

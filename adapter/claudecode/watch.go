@@ -9,6 +9,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -91,7 +93,7 @@ func (w *watcher) step() {
 	if w.refresh(); w.instance.session != w.session.id {
 		w.session.read()
 		w.session.endSubagents(now)
-		w.follow(latest(w.lookedAt, now.Add(-switchLag)))
+		w.follow(timing.Latest(w.lookedAt, now.Add(-switchLag)))
 		w.session.read()
 	}
 	w.lookedAt = now
@@ -113,7 +115,7 @@ func (w *watcher) refresh() {
 	if w.isOlder() {
 		w.adapter.mu.Lock()
 		defer w.adapter.mu.Unlock()
-		if scanned, ok := w.adapter.running[in.process.PID]; ok && sameProcess(scanned.process, in.process) && scanned.file.session == in.file.session {
+		if scanned, ok := w.adapter.running[in.process.PID]; ok && scanned.process.Same(in.process) && scanned.file.session == in.file.session {
 			in.session, in.root = scanned.session, scanned.root
 		}
 	}
@@ -124,7 +126,7 @@ func (w *watcher) refresh() {
 func (w *watcher) follow(since time.Time) {
 	in := w.instance
 	opening := sessionRecord(in.session, event.SessionInfo{Project: in.file.cwd, Version: in.file.version})
-	opening.Start = latest(since, in.startedAt)
+	opening.Start = timing.Latest(since, in.startedAt)
 	w.out.Emit(opening)
 	w.session = newFollower(in, since, w.out)
 }
@@ -158,17 +160,10 @@ func (w *watcher) emitStatus(status event.Status, at time.Time) {
 // awaitExit waits for a process that has removed its PID file but may not have
 // flushed its transcript yet.
 func (w *watcher) awaitExit() {
-	if w.instance.unlisted || exists(w.pidFilePath()) {
+	if w.instance.unlisted || plainfile.Exists(w.pidFilePath()) {
 		return
 	}
 	for deadline := time.Now().Add(exitWait); w.instance.isRunning() && time.Now().Before(deadline); {
 		time.Sleep(exitWait / 50)
 	}
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

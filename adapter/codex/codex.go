@@ -17,6 +17,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // Type is the agent's type.
@@ -63,7 +64,7 @@ func (a *Adapter) Folders(host adapter.Host) []string {
 		folders = append(folders, locks)
 		// Releases without locks show only by their rollouts. Watching those
 		// costs a scan for each line, so it is the last resort.
-		if modTime(locks).IsZero() {
+		if plainfile.ModTime(locks).IsZero() {
 			folders = append(folders, dayFolder(root, time.Now()))
 		}
 	}
@@ -95,9 +96,7 @@ func (a *Adapter) Transcripts(ctx context.Context, host adapter.Host) ([]adapter
 			}
 			files, err := tail.Walk(filepath.Join(root, folder), isRollout)
 			failures = errors.Join(failures, err)
-			for _, file := range files {
-				transcripts = append(transcripts, adapter.Transcript(file))
-			}
+			transcripts = append(transcripts, files...)
 		}
 		titles := filepath.Join(root, titlesFile)
 		if info, err := os.Stat(titles); err == nil && info.Mode().IsRegular() {

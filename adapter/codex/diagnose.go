@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // Diagnose tells where the adapter looks, and of each Codex that shows no session.
@@ -18,7 +19,7 @@ func (a *Adapter) Diagnose(ctx context.Context, host adapter.Host) []adapter.Fin
 	var findings []adapter.Finding
 	for _, root := range a.roots(host) {
 		findings = append(findings, diagnoseRoot(root))
-		if a.options.ControlSocket && !modTime(socketPath(root)).IsZero() {
+		if a.options.ControlSocket && !plainfile.ModTime(socketPath(root)).IsZero() {
 			findings = append(findings, diagnoseSocket(ctx, socketPath(root)))
 		}
 	}

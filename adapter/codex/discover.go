@@ -11,6 +11,8 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // An instance is how Discover keeps Watch told of what to follow.
@@ -79,28 +81,24 @@ func (a *Adapter) discover(ctx context.Context, host adapter.Host) ([]adapter.De
 			if s.deserted(t, known[t.id]) {
 				continue
 			}
-			name, started = t.id, latest(t.loaded, t.left, started)
+			name, started = t.id, timing.Latest(t.loaded, t.left, started)
 		} else if t.host.role == headless && s.instances[name] != nil {
 			continue
 		}
 		i := known[name]
-		if i == nil || !sameProcess(i.host, t.host.Process) {
+		if i == nil || !i.host.Same(t.host.Process) {
 			i = &instance{table: host.Processes, host: t.host.Process, role: t.host.role, started: started, moved: make(chan struct{}, 1)}
 		}
 		s.instances[name], shown[i], t.shown = i, t, true
 	}
 	// A process outlives its lock when it exits or moves to another thread.
 	for name, i := range known {
-		if p := s.processes[i.host.PID]; p != nil && !i.role.serves() && s.instances[name] == nil && sameProcess(i.host, p.Process) {
+		if p := s.processes[i.host.PID]; p != nil && !i.role.serves() && s.instances[name] == nil && i.host.Same(p.Process) {
 			s.instances[name] = i
 		}
 	}
 	return s.descriptors(shown), nil
 }
-
-func sameProcess(a, b adapter.Process) bool { return a.PID == b.PID && a.StartedAt.Equal(b.StartedAt) }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // isRoot tells a person's thread from a subagent. Until its rollout says, a
 // thread that appears while its host is at work may be either.
@@ -124,7 +122,7 @@ func (t *thread) written() time.Time {
 	if len(t.rollouts) == 0 {
 		return time.Time{}
 	}
-	return modTime(t.rollouts[len(t.rollouts)-1])
+	return plainfile.ModTime(t.rollouts[len(t.rollouts)-1])
 }
 
 // deserted reports whether the TUI of a daemon's thread has exited and left

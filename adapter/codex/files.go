@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const (
@@ -108,7 +110,7 @@ func addRollouts(known []string, found ...string) []string {
 
 // readHeader returns the zero header until the rollout's first line is whole.
 func readHeader(path string) header {
-	file, err := os.Open(path)
+	file, err := plainfile.Open(path)
 	if err != nil {
 		return header{}
 	}
@@ -123,15 +125,6 @@ func readHeader(path string) header {
 		}
 	}
 	return p.Header
-}
-
-// modTime is zero for a path that does not exist.
-func modTime(path string) time.Time {
-	info, err := os.Stat(path)
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
 }
 
 // rootOf returns the root that holds a rollout or lock, if any does.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // This file binds threads to processes where the system does not tell. In
@@ -93,7 +94,7 @@ func (r role) writes(t *thread) bool {
 func (s *survey) adoptUnlocked(roots []string, files listing, now time.Time) {
 	for _, p := range s.where(func(p *process) bool { return p.blind && !p.role.serves() && !s.hosts(p) && !s.isClient(p) }) {
 		for _, root := range roots {
-			if !modTime(filepath.Join(root, locksFolder)).IsZero() {
+			if !plainfile.ModTime(filepath.Join(root, locksFolder)).IsZero() {
 				continue // there, a rollout without a lock is over
 			}
 			for _, folder := range dayFolders(root, p.StartedAt) {

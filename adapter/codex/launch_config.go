@@ -1,17 +1,17 @@
 package codex
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const (
@@ -59,17 +59,12 @@ func readLaunchConfig(home string, line invocation) (launchConfig, error) {
 }
 
 func (c launchConfig) addFile(path string) error {
-	if info, err := os.Stat(path); err != nil {
-		return err
-	} else if !info.Mode().IsRegular() || info.Size() > maxConfigBytes {
-		return fmt.Errorf("not a plain file of at most %d bytes", maxConfigBytes)
-	}
-	text, err := os.ReadFile(path)
+	text, err := plainfile.Read(path, maxConfigBytes)
 	if err != nil {
 		return err
 	}
 	var table map[string]any
-	err = toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &table)
+	err = toml.Unmarshal(text, &table)
 	for key, value := range table {
 		c.add(key, value)
 	}

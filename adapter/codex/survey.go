@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -174,7 +176,7 @@ func (s *survey) readFolders(roots []string) bool {
 			}
 		}
 		for _, folder := range dayFolders(root, times...) {
-			folders[folder] = modTime(folder)
+			folders[folder] = plainfile.ModTime(folder)
 		}
 	}
 	changed := !maps.EqualFunc(folders, s.folders, time.Time.Equal)
@@ -219,7 +221,7 @@ func (s *survey) probe(p *process, roots []string, table adapter.ProcessTable, n
 		return
 	}
 	// A thread with no lock to date it was loaded some time after the last look.
-	earliest := latest(p.StartedAt, p.probed)
+	earliest := timing.Latest(p.StartedAt, p.probed)
 	paths, err := table.OpenFiles(p.PID)
 	p.probed, p.blind = now, errors.Is(err, errors.ErrUnsupported)
 	if err != nil {
@@ -235,7 +237,7 @@ func (s *survey) probe(p *process, roots []string, table adapter.ProcessTable, n
 		id := cmp.Or(lockThread(path), rolloutThread(path))
 		// The resume picker opens old rollouts too, but neither keeps nor writes them.
 		if s.threads[id] == nil && !p.locks && rootOf(path, roots) != "" &&
-			(slices.Contains(before, path) || modTime(path).After(p.StartedAt.Add(-startError))) {
+			(slices.Contains(before, path) || plainfile.ModTime(path).After(p.StartedAt.Add(-startError))) {
 			s.threads[id] = &thread{id: id, root: rootOf(path, roots), loaded: earliest, seen: now}
 		}
 		t := s.threads[id]

@@ -12,6 +12,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // A watcher follows one instance: its current thread, and that thread's subagents.
@@ -96,7 +97,7 @@ func (w *watcher) read() error {
 			return err
 		}
 		w.left[w.target.thread] = time.Now()
-		next.loaded = latest(next.loaded, w.left[next.thread])
+		next.loaded = timing.Latest(next.loaded, w.left[next.thread])
 		w.target, w.followed = next, []*followed{{id: next.thread}}
 		w.titles = tail.NewLog(w.titlesPath(), func() tail.Parser { return &titleParser{Thread: next.thread} })
 		w.out.Emit(event.Record{

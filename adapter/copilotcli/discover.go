@@ -3,7 +3,6 @@ package copilotcli
 import (
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -98,7 +99,7 @@ func isWorkerOf(launcher, child adapter.Process) bool {
 func (h *holder) look(roots []string) (due []string) {
 	stirred := h.process.StartedAt
 	for _, sign := range slices.Concat(follow.Under(roots, sessionsName), follow.Under(roots, "open-sessions-state.json")) {
-		stirred = later(stirred, modified(sign))
+		stirred = timing.Latest(stirred, plainfile.ModTime(sign))
 	}
 	lost := slices.ContainsFunc(h.folders, func(folder string) bool { return h.lockedAt(folder).IsZero() })
 	if lost || h.searched.Before(stirred.Add(settled)) || time.Since(h.searched) > searchEvery {
@@ -135,7 +136,7 @@ func (h *holder) predates(t time.Time) bool {
 
 // lockedAt is zero without a lock, and for one left by a killed process with the same PID.
 func (h *holder) lockedAt(folder string) time.Time {
-	if at := modified(filepath.Join(folder, fmt.Sprintf("inuse.%d.lock", h.process.PID))); !h.predates(at) {
+	if at := plainfile.ModTime(filepath.Join(folder, fmt.Sprintf("inuse.%d.lock", h.process.PID))); !h.predates(at) {
 		return at
 	}
 	return time.Time{}
@@ -148,7 +149,7 @@ func (h *holder) choose() {
 	known := h.newest
 	for _, folder := range h.folders {
 		s := follow.Session{ID: filepath.Base(folder), Path: filepath.Join(folder, eventsName), Created: h.lockedAt(folder)}
-		s.Modified = later(s.Created, modified(s.Path))
+		s.Modified = timing.Latest(s.Created, plainfile.ModTime(s.Path))
 		if s.Modified.After(best.Modified) {
 			best = s
 		}
@@ -167,20 +168,6 @@ func (h *holder) choose() {
 	case best.Modified.After(h.session.Modified):
 		h.session = best
 	}
-}
-
-func modified(path string) time.Time {
-	if info, err := os.Stat(path); err == nil {
-		return info.ModTime()
-	}
-	return time.Time{}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 func (a *agent) Sessions(_ context.Context, _ adapter.Host, p follow.Process) ([]follow.Session, error) {

@@ -3,7 +3,6 @@ package copilotcli
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // maxWorkspace is the size of the largest workspace.yaml that is read.
@@ -72,12 +72,8 @@ func (p *parser) describe(info event.SessionInfo) {
 
 // title is the session's name, which only workspace.yaml has. It is empty if that cannot be read.
 func (p *parser) title() string {
-	path := filepath.Join(p.folder, "workspace.yaml")
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxWorkspace {
-		return ""
-	}
 	var workspace struct{ Name, Summary string }
-	if text, err := os.ReadFile(path); err != nil || yaml.Unmarshal(text, &workspace) != nil {
+	if text, err := plainfile.Read(filepath.Join(p.folder, "workspace.yaml"), maxWorkspace); err != nil || yaml.Unmarshal(text, &workspace) != nil {
 		return ""
 	}
 	return cmp.Or(workspace.Name, workspace.Summary)

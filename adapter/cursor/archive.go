@@ -14,6 +14,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // A listing has the conversations that had a transcript when they were last listed.
@@ -88,7 +89,7 @@ func (a *Adapter) readConversation(ctx context.Context, tx *sql.Tx, listed heade
 	data, err := queryValue(ctx, tx, composerPrefix+listed.id)
 	h := parseHeader(listed.id, data)
 	h.info.Project, h.info.Title = cmp.Or(listed.info.Project, h.info.Project), cmp.Or(listed.info.Title, h.info.Title)
-	updated, t := latest(h.updated, listed.updated), h.teller()
+	updated, t := timing.Latest(h.updated, listed.updated), h.teller()
 	if err != nil || updated.Before(since) {
 		return nil, updated, err
 	}

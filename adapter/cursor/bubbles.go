@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // userBubble is the type of a prompt. The store calls each message a bubble.
@@ -76,7 +77,7 @@ func (h header) teller() teller {
 }
 
 func (r *bubbleReader) read(bubble gjson.Result) {
-	r.At = latest(r.At, timeOf(bubble.Get("createdAt")))
+	r.At = timing.Latest(r.At, timeOf(bubble.Get("createdAt")))
 	text, tool := strings.TrimSpace(bubble.Get("text").Str), bubble.Get("toolFormerData")
 	if bubble.Get("type").Int() == userBubble {
 		r.records, r.answered, r.worked = append(r.records, r.prompt(text)), false, false

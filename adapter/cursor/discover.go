@@ -11,6 +11,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -105,7 +106,7 @@ func (a *agent) conversations(host adapter.Host) (found []follow.Process) {
 				continue
 			}
 			transcript, _ := findTranscript(h.id, transcriptFolders(a.roots, h.info.Project)...)
-			used, stay := latest(h.updated, transcript.Modified), recent
+			used, stay := timing.Latest(h.updated, transcript.Modified), recent
 			if h.working || h.wait == event.ReasonPermission {
 				stay = longestTurn
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -80,7 +81,7 @@ func (n *news) release(old bool, modified time.Time) {
 	for i := range n.turn {
 		r := &n.turn[i]
 		if r.Replay = old; r.Subagent == "" && (!old || modified.Sub(r.Start) < time.Minute) {
-			r.Start = latest(r.Start, modified)
+			r.Start = timing.Latest(r.Start, modified)
 		}
 		n.turns.note(*r)
 	}

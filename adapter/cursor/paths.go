@@ -2,7 +2,6 @@ package cursor
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const (
@@ -21,8 +21,6 @@ const (
 	transcriptsName  = "agent-transcripts"
 	subagentsName    = "subagents"
 	transcriptSuffix = ".jsonl"
-	// maxSidecar is how much is read of a file that describes a project or a chat.
-	maxSidecar = 64 << 10
 )
 
 // home is the agent's own folder.
@@ -161,15 +159,4 @@ func foldersSpelt(parent string, words []string) (found []string) {
 }
 
 // readSidecar gives nothing for a file that is missing or cannot be read.
-func readSidecar(path string) gjson.Result {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return gjson.Result{}
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return gjson.Result{}
-	}
-	defer func() { _ = file.Close() }()
-	text, _ := io.ReadAll(io.LimitReader(file, maxSidecar))
-	return gjson.Parse(strings.TrimPrefix(string(text), "\uFEFF"))
-}
+func readSidecar(path string) gjson.Result { return gjson.ParseBytes(plainfile.Peek(path)) }

@@ -12,6 +12,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // This file has every query of the IDE's store. None reads ItemTable, which holds
@@ -38,7 +39,7 @@ func parseHeader(id string, value gjson.Result) header {
 			Project: cmp.Or(value.Get("workspaceIdentifier.uri.fsPath").Str, value.Get("workspaceIdentifier.uri.path").Str),
 		},
 		created: timeOf(value.Get("createdAt")),
-		updated: latest(timeOf(value.Get("createdAt")), timeOf(value.Get("lastUpdatedAt")), timeOf(value.Get("conversationCheckpointLastUpdatedAt"))),
+		updated: timing.Latest(timeOf(value.Get("createdAt")), timeOf(value.Get("lastUpdatedAt")), timeOf(value.Get("conversationCheckpointLastUpdatedAt"))),
 		working: value.Get("unfinishedRunAt").Int() > 0 || value.Get("generatingBubbleIds.#").Int() > 0 || value.Get("status").Str == "generating",
 	}
 	h.hidden = h.parent != "" || value.Get("isDraft").Bool() || value.Get("isArchived").Bool()
@@ -60,15 +61,6 @@ func timeOf(value gjson.Result) time.Time {
 		return time.UnixMilli(value.Int())
 	}
 	return value.Time()
-}
-
-func latest(times ...time.Time) (last time.Time) {
-	for _, t := range times {
-		if t.After(last) {
-			last = t
-		}
-	}
-	return last
 }
 
 // readHeaders lists the conversations that have been used since a time.
@@ -96,7 +88,7 @@ func queryHeaders(ctx context.Context, tx *sql.Tx, where string, arg any) ([]hea
 			return nil, err
 		}
 		h := parseHeader(id, gjson.Parse(value))
-		h.updated, h.hidden = latest(h.updated, time.UnixMilli(updated)), h.hidden || subagent
+		h.updated, h.hidden = timing.Latest(h.updated, time.UnixMilli(updated)), h.hidden || subagent
 		headers = append(headers, h)
 	}
 	return headers, rows.Err()

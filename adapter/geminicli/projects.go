@@ -1,10 +1,8 @@
 package geminicli
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
-	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // A root has a store for each project, tmp/<name>, with its sessions in chats.
@@ -91,28 +89,10 @@ func hashOf(project string) string {
 }
 
 // readWhole reads a file that is no longer than a line may be.
-func readWhole(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > tail.MaxLine:
-		return nil, fmt.Errorf("%s is over %d MB", path, tail.MaxLine>>20)
-	}
-	content, err := readPart(path, 0, info.Size())
-	if err == nil {
-		err = jsonlist.Check(content, jsonlist.MaxElements)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return bytes.TrimPrefix(content, []byte("\uFEFF")), nil
-}
+func readWhole(path string) ([]byte, error) { return plainfile.Read(path, tail.MaxLine) }
 
 func readPart(path string, from, size int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := plainfile.Open(path)
 	if err != nil {
 		return nil, err
 	}

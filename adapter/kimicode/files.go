@@ -4,13 +4,14 @@ import (
 	"crypto/md5" //nolint:gosec // The Python CLI names its folders with it.
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const (
@@ -121,9 +122,6 @@ func pythonProjectOf(folder string) string {
 
 // readSmall returns a file's text, or nothing if it cannot be read.
 func readSmall(file string) string {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxSmallFile {
-		return ""
-	}
-	content, _ := os.ReadFile(file)
-	return strings.TrimPrefix(string(content), "\uFEFF")
+	text, _ := plainfile.Read(file, maxSmallFile)
+	return string(text)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // Before its database, OpenCode kept each row as a file under storage/:
@@ -109,11 +110,8 @@ func rowFiles(folder string) ([]string, error) {
 
 // readRow is empty for a file that is unreadable or too large, which the parser then skips.
 func readRow(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxMessage {
-		return ""
-	}
-	data, _ := os.ReadFile(path)
-	return string(data)
+	text, _ := plainfile.Read(path, maxMessage)
+	return string(text)
 }
 
 func idOf(path string) string { return strings.TrimSuffix(filepath.Base(path), ".json") }

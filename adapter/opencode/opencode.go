@@ -18,6 +18,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // Type is the agent's type.
@@ -83,7 +84,7 @@ func (o Options) roots(host adapter.Host) []string {
 func (o Options) folders(host adapter.Host) []string {
 	folders := o.roots(host)
 	for n, root := range folders {
-		if isFile(root) {
+		if plainfile.Exists(root) {
 			folders[n] = filepath.Dir(root)
 		}
 	}
@@ -93,7 +94,7 @@ func (o Options) folders(host adapter.Host) []string {
 // databases lists those that exist. Each release channel has one of its own.
 func (o Options) databases(host adapter.Host) (paths []string, failures error) {
 	for _, root := range o.roots(host) {
-		if isFile(root) {
+		if plainfile.Exists(root) {
 			paths = append(paths, root)
 			continue
 		}
@@ -103,16 +104,11 @@ func (o Options) databases(host adapter.Host) (paths []string, failures error) {
 		}
 		for _, entry := range entries {
 			name := entry.Name()
-			if path := filepath.Join(root, name); strings.HasPrefix(name, "opencode") && strings.HasSuffix(name, ".db") && isFile(path) {
+			if path := filepath.Join(root, name); strings.HasPrefix(name, "opencode") && strings.HasSuffix(name, ".db") && plainfile.Exists(path) {
 				paths = append(paths, path)
 			}
 		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths), failures
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }

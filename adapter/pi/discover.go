@@ -13,6 +13,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 type agent struct{ configured []string }
@@ -84,7 +85,7 @@ func (a *agent) Sessions(_ context.Context, host adapter.Host, p follow.Process)
 		failures = errors.Join(failures, err)
 		for _, e := range entries {
 			if path := filepath.Join(folder, e.Name()); isTranscript(path) && !e.ModTime().Before(p.StartedAt.Add(-follow.StartError)) {
-				if header := gjson.GetManyBytes(follow.Peek(path), "id", "timestamp", "cwd"); follow.SameFolder(header[2].Str, p.Folder) {
+				if header := gjson.GetManyBytes(plainfile.Peek(path), "id", "timestamp", "cwd"); follow.SameFolder(header[2].Str, p.Folder) {
 					found = append(found, follow.Session{ID: header[0].Str, Path: path, Created: header[1].Time(), Modified: e.ModTime()})
 				}
 			}

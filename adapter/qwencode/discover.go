@@ -16,6 +16,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 type agent struct {
@@ -114,7 +115,7 @@ func (a *agent) Processes(host adapter.Host) []follow.Process {
 // file also holds a secret, which is not kept.
 func (a *agent) registered(host adapter.Host, p adapter.Process) follow.Process {
 	for _, path := range follow.Under(follow.Roots(home(host), a.configured...), "sessions", strconv.Itoa(p.PID)+".json") {
-		f := gjson.GetManyBytes(follow.Peek(path), "sessionId", "cwd", "procStart", "startedAt")
+		f := gjson.GetManyBytes(plainfile.Peek(path), "sessionId", "cwd", "procStart", "startedAt")
 		_, ticks, _ := strings.Cut(f[2].Str, ":")
 		same := ticks == "" || p.StartTicks == 0 || ticks == strconv.FormatUint(p.StartTicks, 10)
 		if same && filepath.IsLocal(f[0].Str) && !time.UnixMilli(f[3].Int()).Before(p.StartedAt.Add(-follow.StartError)) {
@@ -141,7 +142,7 @@ func (a *agent) Sessions(_ context.Context, host adapter.Host, p follow.Process)
 		for _, e := range entries {
 			if id, ok := strings.CutSuffix(e.Name(), ".jsonl"); ok && !e.ModTime().Before(p.StartedAt.Add(-follow.StartError)) {
 				path := filepath.Join(folder, e.Name())
-				found = append(found, follow.Session{ID: id, Path: path, Created: gjson.GetBytes(follow.Peek(path), "timestamp").Time(), Modified: e.ModTime()})
+				found = append(found, follow.Session{ID: id, Path: path, Created: gjson.GetBytes(plainfile.Peek(path), "timestamp").Time(), Modified: e.ModTime()})
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 	"github.com/agent-monitor-proxy/amp/internal/responseid"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
@@ -110,7 +111,7 @@ func (p *parser) words() string {
 
 func (p *parser) user(root bool, subtype string) {
 	if !root {
-		meta := gjson.GetManyBytes(follow.Peek(strings.TrimSuffix(p.path, ".jsonl")+".meta.json"), "toolUseId", "description", "parentAgentId")
+		meta := gjson.GetManyBytes(plainfile.Peek(strings.TrimSuffix(p.path, ".jsonl")+".meta.json"), "toolUseId", "description", "parentAgentId")
 		p.add(event.Record{Kind: event.KindSession, Parent: meta[0].Str, Info: &event.SessionInfo{Role: p.text("agentName"), Title: meta[1].Str, ParentSubagent: meta[2].Str}})
 	}
 	if p.Slash || subtype != "" && subtype != "mid_turn_user_message" {

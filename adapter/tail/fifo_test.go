@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 func TestFIFOsAndDevicesDoNotBlock(t *testing.T) {
@@ -17,8 +19,8 @@ func TestFIFOsAndDevicesDoNotBlock(t *testing.T) {
 	symlink(t, os.DevNull, device)
 	for _, path := range []string{fifo, device} {
 		for _, err := range []error{NewLog(path, newEcho).Read(&sink{}), Import(t.Context(), path, nil, newEcho, &sink{})} {
-			if !errors.Is(err, errNotRegular) {
-				t.Errorf("reading %s = %v, want %v", path, err, errNotRegular)
+			if !errors.Is(err, plainfile.ErrNotRegular) {
+				t.Errorf("reading %s = %v, want %v", path, err, plainfile.ErrNotRegular)
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/adapter"
 )
 
 // A batch is committed once it has this many records or covers this many bytes.
@@ -28,13 +28,6 @@ const maxWindow = 128 << 20
 // most of what it allocates.
 var chunks sync.Pool
 
-// A BatchSink takes what [Import] reads. An adapter.BatchSink is one.
-type BatchSink interface {
-	// Commit may keep the records and the checkpoint that follows them.
-	Commit(records []event.Record, checkpoint []byte) error
-	Skip(path string, err error)
-}
-
 // savedState is the content of a checkpoint.
 type savedState struct {
 	Position position `json:"position"`
@@ -47,13 +40,13 @@ type savedState struct {
 //
 // A checkpoint always follows a newline. The records of a last line without
 // one are committed with the checkpoint before it, and so come again.
-func Import(ctx context.Context, path string, checkpoint []byte, newParser func() Parser, out BatchSink) error {
+func Import(ctx context.Context, path string, checkpoint []byte, newParser func() Parser, out adapter.BatchSink) error {
 	job := importer{out: out, newParser: newParser}
 	return job.run(ctx, path, checkpoint)
 }
 
 func (j *importer) run(ctx context.Context, path string, checkpoint []byte) error {
-	file, now, err := openRegular(path)
+	file, now, err := openStamped(path)
 	if err != nil {
 		return err
 	}
@@ -74,7 +67,7 @@ func (j *importer) run(ctx context.Context, path string, checkpoint []byte) erro
 type importer struct {
 	reader
 	newParser func() Parser
-	out       BatchSink
+	out       adapter.BatchSink
 }
 
 func (j *importer) restore(checkpoint []byte) {

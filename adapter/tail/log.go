@@ -41,7 +41,7 @@ func (l *Log) Parser() Parser { return l.reader.parser }
 // missing file is no error. If what was read before has changed, it starts
 // again with a new parser.
 func (l *Log) Read(out Sink) error {
-	file, now, err := openRegular(l.path)
+	file, now, err := openStamped(l.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -2,18 +2,16 @@ package tail
 
 import (
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // edgeSize is how much of each end of the read part is checked at an append.
 const edgeSize = 1024
-
-var errNotRegular = errors.New("not a regular file")
 
 // A stamp is what the file system tells of a file.
 type stamp struct {
@@ -26,13 +24,8 @@ func stampOf(info fs.FileInfo) stamp {
 	return stamp{ID: fileID(info), Size: info.Size(), Modified: info.ModTime().UnixNano()}
 }
 
-// openRegular never blocks on a FIFO or a device, even one that takes the
-// file's place at the last moment.
-func openRegular(path string) (*os.File, stamp, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, stamp{}, fmt.Errorf("open %s: %w", path, errNotRegular)
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func openStamped(path string) (*os.File, stamp, error) {
+	file, err := plainfile.Open(path)
 	if err != nil {
 		return nil, stamp{}, err
 	}

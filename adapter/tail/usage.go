@@ -3,13 +3,14 @@ package tail
 import (
 	"context"
 
+	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 // ImportUsage is [Import] for an adapter.UsageArchive. It keeps only model
 // calls, with consecutive sightings of one merged, and the records that
 // describe root sessions.
-func ImportUsage(ctx context.Context, path string, checkpoint []byte, newParser func() Parser, out BatchSink) error {
+func ImportUsage(ctx context.Context, path string, checkpoint []byte, newParser func() Parser, out adapter.BatchSink) error {
 	job := importer{out: out, newParser: newParser, reader: reader{keep: keepUsage}}
 	return job.run(ctx, path, checkpoint)
 }

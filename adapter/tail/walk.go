@@ -5,21 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
-)
 
-// Found is a file that [Walk] found. It converts to an adapter.Transcript.
-type Found struct {
-	Path    string
-	Size    int64
-	ModTime time.Time
-}
+	"github.com/agent-monitor-proxy/amp/adapter"
+)
 
 // Walk lists the regular files under root whose path matches. It follows
 // symlinks, passes over dangling and circular ones, and lists a file once,
 // by a path without a symlink if it has one. A missing root is no error.
 // With an error it still returns all that it could find.
-func Walk(root string, match func(path string) bool) ([]Found, error) {
+func Walk(root string, match func(path string) bool) ([]adapter.Transcript, error) {
 	w := walker{match: match, visited: map[string]bool{}}
 	if _, err := os.Stat(root); err != nil {
 		w.note(err)
@@ -37,7 +31,7 @@ type walker struct {
 	visited map[string]bool
 	// links wait until the folders that need no link have been walked.
 	links []string
-	found []Found
+	found []adapter.Transcript
 	errs  []error
 }
 
@@ -72,7 +66,7 @@ func (w *walker) visit(path, resolved string, entry fs.DirEntry) {
 			w.note(err)
 			return
 		}
-		w.found = append(w.found, Found{Path: path, Size: info.Size(), ModTime: info.ModTime()})
+		w.found = append(w.found, adapter.Transcript{Path: path, Size: info.Size(), ModTime: info.ModTime()})
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/settings"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // folderName is not "amp", which another product has taken.
@@ -171,18 +172,9 @@ func (a *app) warnf(format string, args ...any) {
 // poll calls done until it says yes or ctx ends.
 func poll(ctx context.Context, done func() bool) error {
 	for !done() {
-		if err := sleep(ctx, 10*time.Millisecond); err != nil {
+		if err := timing.Sleep(ctx, 10*time.Millisecond); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(duration):
-		return nil
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/api/historyapi"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 )
 
@@ -44,12 +45,15 @@ func explainUnpriced(ctx context.Context, h *client.History, models []string) (s
 	if len(models) == 0 {
 		return "", nil
 	}
-	var list priceList
+	var list historyapi.PriceList
 	// Naming a model keeps the other prices out of the answer.
 	err := h.Get(ctx, "prices", url.Values{"model": {"none"}, "wait": {"false"}}, &list)
 	return describeUnpriced(models, list.MissingRates), err
 }
 
 func (a *app) priceAdvice() string {
+	if a.hub != nil {
+		return "Run `amp prices update` on the hub, or give the prices in its prices.yaml."
+	}
 	return "Run `amp prices update`, or give the prices in " + a.overrideFile() + "."
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/client"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const reconnectInterval = 200 * time.Millisecond
@@ -119,7 +120,7 @@ func filterIDs(ctx context.Context, daemon *client.Client, names []string) ([]st
 // reconnect waits for as long as it takes a daemon to answer again.
 func (a *app) reconnect(ctx context.Context, target client.Target) (*client.Client, error) {
 	for warned := false; ; warned = true {
-		if err := sleep(ctx, reconnectInterval); err != nil {
+		if err := timing.Sleep(ctx, reconnectInterval); err != nil {
 			return nil, err
 		}
 		daemon, err := target.Connect(ctx)

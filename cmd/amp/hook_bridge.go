@@ -20,6 +20,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/hookfile"
 	"github.com/agent-monitor-proxy/amp/internal/hookformat"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -114,7 +115,7 @@ func (b *bridge) wait(ctx context.Context, first hookReply) (hookformat.Answer, 
 	context.AfterFunc(ctx, func() { _ = first.held.Close() })
 
 	answer, err := readAnswer(first.held)
-	for err != nil && sleep(ctx, heldInterval) == nil {
+	for err != nil && timing.Sleep(ctx, heldInterval) == nil {
 		var reply hookReply
 		reply, err = b.ask(ctx, true)
 		if answer = reply.answer; reply.held != nil {
@@ -139,7 +140,7 @@ func (e turnEndError) Error() string { return string(e) }
 func (b *bridge) watch(ctx context.Context, canEnd bool) error {
 	began := time.Now()
 	lastUnstopped := began
-	for sleep(ctx, heldInterval) == nil {
+	for timing.Sleep(ctx, heldInterval) == nil {
 		stopped := b.target.Dir.Stopped()
 		if !stopped {
 			lastUnstopped = time.Now()

@@ -12,19 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/api/historyapi"
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/price"
 )
-
-type priceList struct {
-	Prices   []price.Entry `json:"prices"`
-	Unpriced []string      `json:"unpriced"`
-	// MissingRates has what the price lacks, for each unpriced model that has one.
-	MissingRates map[string][]string `json:"missingRates,omitempty"`
-	UpdatedAt    event.Millis        `json:"updatedAt,omitempty"`
-}
 
 func pricesCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,7 +27,7 @@ func pricesCommand(app *app) *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, models []string) error {
-		var list priceList
+		var list historyapi.PriceList
 		err := app.withHistory(cmd.Context(), func(h *client.History) error {
 			return h.Get(cmd.Context(), "prices", url.Values{"model": models}, &list)
 		})
@@ -136,7 +128,7 @@ func pricesUpdateCommand(app *app) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var report price.Report
-		var list priceList
+		var list historyapi.PriceList
 		err := app.withHistory(cmd.Context(), func(h *client.History) error {
 			if err := h.Post(cmd.Context(), "prices/update", struct{}{}, &report); err != nil {
 				return err

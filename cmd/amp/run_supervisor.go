@@ -13,6 +13,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/internal/launch"
 	"github.com/agent-monitor-proxy/amp/internal/runs"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -70,7 +71,7 @@ func (a *app) startSupervisor(ctx context.Context, cfg amp.Config) (*supervisor,
 // run restarts the daemon whenever it is gone, until ctx is done. It prints nothing.
 func (s *supervisor) run(ctx context.Context) {
 	dir := datadir.Dir(s.cfg.DataDir)
-	for sleep(ctx, keepInterval) == nil {
+	for timing.Sleep(ctx, keepInterval) == nil {
 		if !s.look(dir) {
 			continue
 		}
@@ -78,7 +79,7 @@ func (s *supervisor) run(ctx context.Context) {
 			s.problem = nil
 		} else if ctx.Err() == nil {
 			s.problem = fmt.Errorf("the daemon ended, and could not be restarted: %w", err)
-			_ = sleep(ctx, restartPause)
+			_ = timing.Sleep(ctx, restartPause)
 		}
 	}
 	s.look(dir)

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/display"
 	"github.com/agent-monitor-proxy/amp/internal/settings"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const waitHelp = `Wait until one of the given agents, or any agent, completes its turn or needs its user.
@@ -97,7 +98,7 @@ func (a *app) wait(ctx context.Context, w *waiter, names []string) (*outcome, er
 		Client: daemon,
 		Types:  []string{string(event.TypeInstanceDiscovered), string(event.TypeStateChange)},
 		Reconnect: func(ctx context.Context) (*client.Client, error) {
-			if err := sleep(ctx, reconnectInterval); err != nil {
+			if err := timing.Sleep(ctx, reconnectInterval); err != nil {
 				return nil, err
 			}
 			// A new daemon may not have found every agent yet, and one that is
@@ -114,7 +115,7 @@ func (a *app) wait(ctx context.Context, w *waiter, names []string) (*outcome, er
 		if !errors.Is(err, errUndiscovered) {
 			return result, err
 		}
-		if err := sleep(ctx, discoveryPoll); err != nil {
+		if err := timing.Sleep(ctx, discoveryPoll); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -134,7 +136,7 @@ func (h *History) await(ctx context.Context, method, path string, content []byte
 	looked := make(chan struct{})
 	go func() {
 		defer close(looked)
-		for pause(looking, lookInterval) == nil {
+		for timing.Sleep(looking, lookInterval) == nil {
 			if h.closeLocal != nil && h.misplaced() {
 				cancel()
 			}
@@ -192,7 +194,7 @@ func (h *History) connect(ctx context.Context) (err error) {
 		if time.Now().After(deadline) {
 			return failure
 		}
-		if err := pause(ctx, 10*time.Millisecond); err != nil {
+		if err := timing.Sleep(ctx, 10*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -212,13 +214,4 @@ func (h *History) connectElsewhere(ctx context.Context) (err error) {
 	}
 	h.server, h.closeLocal = &Client{Addr: "localhost", http: &http.Client{Transport: inProcess{routes}}}, closeRoutes
 	return nil
-}
-
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
 }

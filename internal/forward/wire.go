@@ -18,7 +18,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,6 +26,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 )
 
 // The hub's routes. Each takes JSON, compressed with gzip or not.
@@ -198,12 +198,7 @@ func refusalOf(url string, response *http.Response, answer []byte) *Refusal {
 	var told struct{ Error string }
 	_ = json.Unmarshal(answer, &told) // A fronting proxy answers in its own way.
 	refusal := &Refusal{URL: url, Status: response.StatusCode, Message: cmp.Or(printable(told.Error), http.StatusText(response.StatusCode))}
-	after := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseInt(after, 10, 32); err == nil {
-		refusal.RetryAfter = min(time.Duration(seconds)*time.Second, maxRetryAfter)
-	} else if at, err := http.ParseTime(after); err == nil {
-		refusal.RetryAfter = min(time.Until(at), maxRetryAfter)
-	}
+	refusal.RetryAfter = min(httpio.RetryAfter(response.Header), maxRetryAfter)
 	return refusal
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -53,7 +54,7 @@ func (k *Keeper) open(ctx context.Context) (*history.Store, error) {
 		if !errors.Is(err, errBusy) || time.Now().After(deadline) {
 			return store, k.note(ctx, opening, err)
 		}
-		if !sleep(ctx, lockPoll) {
+		if timing.Sleep(ctx, lockPoll) != nil {
 			return nil, fmt.Errorf("%w: %w", err, ctx.Err())
 		}
 	}

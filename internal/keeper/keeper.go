@@ -73,6 +73,9 @@ const (
 
 func (d Depth) String() string { return [...]string{"usage", "records", "search"}[d] }
 
+// ErrOff is what those who need history answer when there is no keeper.
+var ErrOff = errors.New("this amp keeps no history: that needs history.enabled and a data folder")
+
 // A Keeper is safe for concurrent use.
 type Keeper struct {
 	options  Options
@@ -224,15 +227,5 @@ func (s signal) raise() {
 	select {
 	case s <- struct{}{}:
 	default:
-	}
-}
-
-// sleep reports whether d passed before ctx was done.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

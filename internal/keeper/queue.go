@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -106,7 +107,7 @@ func (k *Keeper) drain(ctx context.Context) {
 			return
 		case <-k.queue.filled:
 		}
-		for wait := k.pace.gather; sleep(ctx, wait) && k.flush(ctx) != nil; {
+		for wait := k.pace.gather; timing.Sleep(ctx, wait) == nil && k.flush(ctx) != nil; {
 			wait = k.pace.longer(wait)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 const (
@@ -171,7 +172,7 @@ func (s *stage) yield(ctx context.Context) error {
 	}
 	if s.rank == background {
 		if worked := time.Since(s.rested); worked >= 10*time.Millisecond {
-			sleep(ctx, min(worked/3, shortestTurn))
+			_ = timing.Sleep(ctx, min(worked/3, shortestTurn))
 			s.rested = time.Now()
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // releaseAfter is how many imported bytes make it worth giving memory back.
@@ -59,7 +61,7 @@ func (k *Keeper) follow(ctx context.Context) {
 		walk := !time.Now().Before(walkAt)
 		if err := k.tend(ctx, walk); err != nil {
 			retry, walkAt = k.pace.longer(retry), time.Time{}
-			sleep(ctx, retry)
+			_ = timing.Sleep(ctx, retry)
 			continue
 		}
 		retry = 0
@@ -74,7 +76,7 @@ func (k *Keeper) follow(ctx context.Context) {
 			if soon := time.Now().Add(k.pace.sweep); soon.Before(walkAt) {
 				walkAt = soon
 			}
-			sleep(ctx, k.pace.settle)
+			_ = timing.Sleep(ctx, k.pace.settle)
 		}
 	}
 }

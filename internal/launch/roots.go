@@ -1,17 +1,16 @@
 package launch
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/pem"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 
@@ -107,11 +106,8 @@ func systemRoots() []byte {
 func certificatesIn(paths ...string) (certificates []byte) {
 	seen := map[[sha256.Size]byte]bool{}
 	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxRootsBytes {
-			continue
-		}
-		text, _ := os.ReadFile(path)
-		for block, rest := pem.Decode(bytes.TrimPrefix(text, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
+		text, _ := plainfile.Read(path, maxRootsBytes)
+		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 			if sum := sha256.Sum256(block.Bytes); strings.HasSuffix(block.Type, "CERTIFICATE") && !seen[sum] {
 				seen[sum] = true
 				certificates = append(certificates, pem.EncodeToMemory(block)...)

@@ -25,14 +25,13 @@ const maxTextBytes = 256 << 20
 
 // The ways in which a [Book] refuses.
 var (
-	ErrNoHistory = errors.New("this amp keeps no history: that needs history.enabled and a data folder")
 	ErrTooLarge  = errors.New("the session is too large to read as one log")
 	ErrForbidden = errors.New("adding to this session needs the owner's token or its project's key")
 )
 
 // Options configure a [Book].
 type Options struct {
-	// Keeper is nil without history, and then all fails with [ErrNoHistory].
+	// Keeper is nil without history, and then all fails with [keeper.ErrOff].
 	Keeper *keeper.Keeper
 	// Ingest is [pipeline.Pipeline.Ingest].
 	Ingest func(context.Context, ...pipeline.Submission) error
@@ -59,7 +58,7 @@ func (b *Book) Dir() string { return b.options.Dir }
 // Store returns history with all that has been reported. It waits for no agent's file.
 func (b *Book) Store(ctx context.Context) (*history.Store, error) {
 	if b.options.Keeper == nil {
-		return nil, ErrNoHistory
+		return nil, keeper.ErrOff
 	}
 	return b.options.Keeper.Flushed(ctx)
 }
@@ -67,7 +66,7 @@ func (b *Book) Store(ctx context.Context) (*history.Store, error) {
 // Current returns history with all that the agents' files hold too.
 func (b *Book) Current(ctx context.Context) (*history.Store, error) {
 	if b.options.Keeper == nil {
-		return nil, ErrNoHistory
+		return nil, keeper.ErrOff
 	}
 	return b.options.Keeper.Current(ctx, keeper.Records)
 }
@@ -134,7 +133,7 @@ func (w Writer) mayWrite(session event.Session) bool {
 // events of a writer with no key lose their basis.
 func (b *Book) Append(ctx context.Context, from Writer, session event.Session, events []canonical.Event) error {
 	if b.options.Keeper == nil {
-		return ErrNoHistory
+		return keeper.ErrOff
 	}
 	if !from.mayWrite(session) {
 		return ErrForbidden

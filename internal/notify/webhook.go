@@ -10,10 +10,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
+
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 )
 
 // A poster sends notices to one webhook.
@@ -53,7 +53,7 @@ func (p poster) send(ctx context.Context, n notice) error {
 	case status/100 == 2:
 		return nil
 	case status/100 == 5, status == http.StatusTooManyRequests:
-		return passingError{err, retryAfter(response.Header.Get("Retry-After"))}
+		return passingError{err, httpio.RetryAfter(response.Header)}
 	default:
 		return err
 	}
@@ -71,15 +71,6 @@ func withoutURL(err error) error {
 		return cause
 	}
 	return errors.New("the connection ended without a valid answer")
-}
-
-// retryAfter reads seconds or a date. Anything else is no wait.
-func retryAfter(value string) time.Duration {
-	if date, err := http.ParseTime(value); err == nil {
-		return time.Until(date)
-	}
-	seconds, _ := strconv.ParseUint(value, 10, 32) // too many gives the most
-	return time.Duration(seconds) * time.Second
 }
 
 func encode(format string, n notice) (http.Header, []byte, error) {

@@ -10,8 +10,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
@@ -99,16 +97,6 @@ func TestOnlyServerErrorsAndRateLimitsAreRetried(t *testing.T) {
 		}
 		equal(t, fmt.Sprint("after ", status), got, want)
 	}
-}
-
-func TestRetryAfter(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		date := time.Now().Add(time.Minute).UTC().Format(http.TimeFormat)
-		for value, want := range map[string]time.Duration{"": 0, "soon": 0, "-1": 0, "30": 30 * time.Second, date: time.Minute} {
-			equal(t, value, retryAfter(value), want)
-		}
-		equal(t, "a huge wait is too long", retryAfter(strings.Repeat("9", 30)) > longestWait, true)
-	})
 }
 
 func TestAFailureIsShownWithoutTheURL(t *testing.T) {

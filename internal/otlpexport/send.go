@@ -9,13 +9,14 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/net/http/httpguts"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 )
 
 const (
@@ -98,7 +99,7 @@ func (e *Exporter) post(ctx context.Context, traces ptrace.Traces) (rejected int
 	defer func() { _ = response.Body.Close() }()
 	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // The status has decided.
 	if response.StatusCode/100 != 2 {
-		return 0, &refusalError{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
+		return 0, &refusalError{response.StatusCode, httpio.RetryAfter(response.Header)}
 	}
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
 		return 0, errors.New("it answered with a web page, so it is no OTLP receiver")
@@ -117,14 +118,4 @@ func firstField(reply []byte) []byte {
 		return nil
 	}
 	return value
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseInt(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return time.Until(at)
-	}
-	return 0
 }

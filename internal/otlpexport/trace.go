@@ -20,6 +20,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // maxTurnRecords bounds what is held at a time. A longer turn goes on in another trace.
@@ -132,14 +133,7 @@ func (t *turn) endsBefore(r record) bool {
 // times gives a record with no time that of its session, since a span must have one.
 func (t *turn) times(r record) (start, end time.Time) {
 	start = cmp.Or(r.Start, r.End, t.session.StartedAt.Time(), time.UnixMilli(1))
-	return start, latest(start, r.End)
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
+	return start, timing.Latest(start, r.End)
 }
 
 func (t *turn) spans() []*span {
@@ -170,7 +164,7 @@ func (t *turn) spans() []*span {
 		start, end := t.times(r)
 		agent := agentOf(r.Subagent, start)
 		agent.take(r, end)
-		root.end, root.record.Change = latest(root.end, end), max(root.record.Change, r.Change)
+		root.end, root.record.Change = timing.Latest(root.end, end), max(root.record.Change, r.Change)
 		if r.Kind != event.KindModelCall && r.Kind != event.KindToolCall {
 			continue
 		}
@@ -221,7 +215,7 @@ func (t *turn) placeSubagents(agents, tools map[string]*span) {
 
 // take adds one of its records to an agent's span.
 func (s *span) take(r record, end time.Time) {
-	s.end, s.record.Change = latest(s.end, end), max(s.record.Change, r.Change)
+	s.end, s.record.Change = timing.Latest(s.end, end), max(s.record.Change, r.Change)
 	switch r.Kind {
 	case event.KindPrompt:
 		s.record.Text, s.record.Parent, s.finished = r.Text, r.Parent, false

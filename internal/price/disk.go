@@ -1,12 +1,12 @@
 package price
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const (
@@ -41,7 +41,7 @@ func (d *tableOnDisk) reload() bool {
 	case err == nil && last != nil && os.SameFile(last, info) && last.Size() == info.Size() && last.ModTime().Equal(info.ModTime()):
 		return false
 	}
-	data, err := readFile(d.path, d.limit)
+	data, err := plainfile.Read(d.path, d.limit)
 	if err != nil {
 		d.seen, d.err = nil, fmt.Errorf("read prices: %w", err)
 		return false
@@ -54,29 +54,4 @@ func (d *tableOnDisk) reload() bool {
 	}
 	d.table = parsed
 	return true
-}
-
-func readFile(path string, limit int64) ([]byte, error) {
-	// Opening a named pipe would wait for ever.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := readAtMost(file, limit)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return data, nil
-}
-
-func readAtMost(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("larger than the limit of %d MiB", limit>>20)
-	}
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }

@@ -13,6 +13,8 @@ import (
 
 	atomicfile "github.com/natefinch/atomic"
 	"go.uber.org/zap"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const refreshInterval = 24 * time.Hour
@@ -154,7 +156,7 @@ func (r *Refresher) stampFile() string {
 
 // readStamp returns zero if there is no readable stamp.
 func (r *Refresher) readStamp() time.Time {
-	data, _ := readFile(r.stampFile(), maxOverrideSize)
+	data, _ := plainfile.Read(r.stampFile(), maxOverrideSize)
 	tried, _ := time.Parse(time.RFC3339Nano, string(data))
 	return tried
 }

@@ -17,6 +17,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const updateTimeout = time.Minute
@@ -45,7 +47,7 @@ func (b *Book) Update(ctx context.Context, client *http.Client, url string, now 
 
 func fetch(ctx context.Context, client *http.Client, url string) ([]byte, error) {
 	if !strings.Contains(url, "://") {
-		return readFile(url, maxListSize)
+		return plainfile.Read(url, maxListSize)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
@@ -59,7 +61,7 @@ func fetch(ctx context.Context, client *http.Client, url string) ([]byte, error)
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
 	}
-	return readAtMost(response.Body, maxListSize)
+	return plainfile.ReadAll(response.Body, maxListSize)
 }
 
 func (b *Book) store(ctx context.Context, list priceList, now time.Time) (Report, error) {

@@ -41,17 +41,8 @@ func WithForerunner(records []event.Record) []event.Record {
 	return records
 }
 
-// Submissions returns one submission for each trace, in the order in which
-// the traces first appear. From tells the tenant, and whether it is verified.
-func Submissions(spans []Span, from adapter.Origin) []pipeline.Submission {
-	var records []event.Record
-	for _, s := range spans {
-		records = append(records, Records(s)...)
-	}
-	return Group(records, from)
-}
-
-// Group is [Submissions] for what [Records] has returned.
+// Group returns one submission for each trace, in the order in which the traces
+// first appear. From tells the tenant, and whether it is verified.
 func Group(records []event.Record, from adapter.Origin) []pipeline.Submission {
 	from.Agent.Type = cmp.Or(from.Agent.Type, event.Traced)
 	var submissions []pipeline.Submission

@@ -3,6 +3,7 @@ package span
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -168,7 +169,7 @@ func TestRootDescribesItsSessionAndEndsTheTurnOnceItHasEnded(t *testing.T) {
 func TestSubmissionsAreByTrace(t *testing.T) {
 	a, b := child(t, "step", ""), child(t, "step", "")
 	b.TraceID = "other"
-	got := Submissions([]Span{a, b, a}, adapter.Origin{Tenant: "shop", Unverified: true})
+	got := Group(slices.Concat(Records(a), Records(b), Records(a)), adapter.Origin{Tenant: "shop", Unverified: true})
 	want := adapter.Origin{Agent: adapter.Identity{Type: event.Traced}, Tenant: "shop", SessionID: "other", Unverified: true}
 	if len(got) != 2 || len(got[0].Records) != 2 || got[0].From.SessionID != "trace" || !reflect.DeepEqual(got[1].From, want) {
 		t.Errorf("submissions = %+v", got)

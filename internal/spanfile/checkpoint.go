@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/agent-monitor-proxy/amp/adapter/tail"
+	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
@@ -38,7 +38,7 @@ func (f *Follower) restore(ctx context.Context, path string) (file, error) {
 		return file{}, nil
 	}
 	saved, _, err := f.store.Checkpoint(ctx, event.Traced, path, pass)
-	known := file{Found: tail.Found{Path: path, Size: saved.Size, ModTime: saved.ModTime}}
+	known := file{Transcript: adapter.Transcript{Path: path, Size: saved.Size, ModTime: saved.ModTime}}
 	if saved.ParserVersion != parserVersion || json.Unmarshal(saved.State, &known) != nil {
 		return file{}, err
 	}
@@ -65,7 +65,7 @@ func (f *Follower) save(ctx context.Context, files []file) error {
 
 // sweep drops the checkpoints of files that are gone. Those of a folder that
 // is not followed now stay, since it may be added again.
-func (f *Follower) sweep(ctx context.Context, listed map[string]tail.Found) error {
+func (f *Follower) sweep(ctx context.Context, listed map[string]adapter.Transcript) error {
 	if f.store == nil {
 		return nil
 	}

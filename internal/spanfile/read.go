@@ -28,7 +28,7 @@ func mayHoldSpans(path string) bool {
 	return isLines(path) || strings.EqualFold(filepath.Ext(path), ".json")
 }
 
-// A reading is one look at a file that has changed. It is a [tail.BatchSink].
+// A reading is one look at a file that has changed. It is an [adapter.BatchSink].
 type reading struct {
 	// file moves on with each batch.
 	file   file
@@ -44,7 +44,7 @@ func (r *reading) newParser() tail.Parser {
 	return r.parser
 }
 
-// Commit implements [tail.BatchSink].
+// Commit implements [adapter.BatchSink].
 func (r *reading) Commit(records []event.Record, position []byte) error {
 	parsed := r.parser.parsed
 	r.parser.Tally.OfSpans = r.parser.Tally.OfSpans || r.ofSpans
@@ -52,7 +52,7 @@ func (r *reading) Commit(records []event.Record, position []byte) error {
 	return r.take(records, parsed, r.file)
 }
 
-// Skip implements [tail.BatchSink].
+// Skip implements [adapter.BatchSink].
 func (r *reading) Skip(_ string, cause error) { r.parser.Tally.skip(cause) }
 
 // read takes what is new. A .json file is one document, unless its first line

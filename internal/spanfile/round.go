@@ -27,9 +27,9 @@ const unfinished = -1
 // A file is how far one has been stored. Its JSON is a checkpoint's state.
 type file struct {
 	// Found is the file as it was before it was read to its end.
-	tail.Found `json:"-"`
-	Position   []byte `json:"position,omitempty"`
-	Tally      tally  `json:"tally"`
+	adapter.Transcript `json:"-"`
+	Position           []byte `json:"position,omitempty"`
+	Tally              tally  `json:"tally"`
 }
 
 // A round reads what is new in all folders once.
@@ -49,7 +49,7 @@ func (r *round) run(ctx context.Context, dirs []string) error {
 		return err
 	}
 	began := time.Now()
-	listed := map[string]tail.Found{}
+	listed := map[string]adapter.Transcript{}
 	for _, dir := range dirs {
 		found, err := list(dir, maxFiles)
 		if err != nil {
@@ -66,7 +66,7 @@ func (r *round) run(ctx context.Context, dirs []string) error {
 			return err
 		}
 	}
-	maps.DeleteFunc(listed, func(path string, now tail.Found) bool { return r.files[path].is(now) })
+	maps.DeleteFunc(listed, func(path string, now adapter.Transcript) bool { return r.files[path].is(now) })
 	for _, now := range slices.SortedFunc(maps.Values(listed), newestFirst) {
 		if err := r.read(ctx, now); err != nil {
 			return err
@@ -76,7 +76,7 @@ func (r *round) run(ctx context.Context, dirs []string) error {
 }
 
 // list returns the first files by name, up to a limit, that may hold spans.
-func list(dir string, limit int) ([]tail.Found, error) {
+func list(dir string, limit int) ([]adapter.Transcript, error) {
 	count := 0
 	found, err := tail.Walk(dir, func(path string) bool {
 		if !mayHoldSpans(path) {
@@ -91,12 +91,14 @@ func list(dir string, limit int) ([]tail.Found, error) {
 	return found, err
 }
 
-func newestFirst(a, b tail.Found) int { return b.ModTime.Compare(a.ModTime) }
+func newestFirst(a, b adapter.Transcript) int { return b.ModTime.Compare(a.ModTime) }
 
-func (f file) is(now tail.Found) bool { return f.Size == now.Size && f.ModTime.Equal(now.ModTime) }
+func (f file) is(now adapter.Transcript) bool {
+	return f.Size == now.Size && f.ModTime.Equal(now.ModTime)
+}
 
 // read fails only if the round cannot go on: a fault of the file costs that file.
-func (r *round) read(ctx context.Context, now tail.Found) (stopped error) {
+func (r *round) read(ctx context.Context, now adapter.Transcript) (stopped error) {
 	known, ok := r.files[now.Path]
 	if !ok {
 		if known, stopped = r.restore(ctx, now.Path); stopped != nil {
@@ -107,7 +109,7 @@ func (r *round) read(ctx context.Context, now tail.Found) (stopped error) {
 			return nil
 		}
 	}
-	known.Found = tail.Found{Path: now.Path, Size: unfinished}
+	known.Transcript = adapter.Transcript{Path: now.Path, Size: unfinished}
 	job := reading{file: known, take: func(records []event.Record, bytes int, after file) error {
 		r.records, r.bytes, r.moved[after.Path] = append(r.records, records...), r.bytes+bytes, after
 		if max(len(r.records), len(r.moved)) >= batchItems || r.bytes >= batchBytes {
@@ -119,7 +121,7 @@ func (r *round) read(ctx context.Context, now tail.Found) (stopped error) {
 	case stopped != nil:
 		return stopped
 	case err == nil:
-		job.file.Found = now
+		job.file.Transcript = now
 		r.moved[now.Path] = job.file
 	case !errors.Is(err, fs.ErrNotExist):
 		r.unread = append(r.unread, err)
@@ -154,7 +156,7 @@ func (f *Follower) remember(files ...file) {
 	}
 }
 
-func (f *Follower) forgetAllBut(ctx context.Context, listed map[string]tail.Found) error {
+func (f *Follower) forgetAllBut(ctx context.Context, listed map[string]adapter.Transcript) error {
 	count := len(f.files)
 	f.mu.Lock()
 	maps.DeleteFunc(f.files, func(path string, _ file) bool { return listed[path].Path == "" })

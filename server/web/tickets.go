@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 )
 
 const (
@@ -59,27 +60,17 @@ func (o *ticketOffice) redeem(secret string) bool {
 
 func (o *ticketOffice) serveIssue(w http.ResponseWriter, _ *http.Request) {
 	issued := o.issue()
-	reply(w, http.StatusOK, map[string]any{"ticket": issued.secret, "expiresAt": event.MillisOf(issued.expires)})
+	httpio.Reply(w, http.StatusOK, map[string]any{"ticket": issued.secret, "expiresAt": event.MillisOf(issued.expires)})
 }
 
 func (o *ticketOffice) serveRedeem(w http.ResponseWriter, r *http.Request) {
 	var body struct{ Ticket string }
 	switch err := json.NewDecoder(r.Body).Decode(&body); {
 	case err != nil:
-		refuse(w, http.StatusBadRequest, `The body must be {"ticket": "..."}: `+err.Error())
+		httpio.Refuse(w, http.StatusBadRequest, `The body must be {"ticket": "..."}: `+err.Error())
 	case !o.redeem(body.Ticket):
-		refuse(w, http.StatusGone, "This sign-in link is used or has expired: `amp open` makes a new one")
+		httpio.Refuse(w, http.StatusGone, "This sign-in link is used or has expired: `amp open` makes a new one")
 	default:
-		reply(w, http.StatusOK, map[string]any{"token": o.token})
+		httpio.Reply(w, http.StatusOK, map[string]any{"token": o.token})
 	}
-}
-
-func refuse(w http.ResponseWriter, status int, cause string) {
-	reply(w, status, map[string]any{"error": cause})
-}
-
-func reply(w http.ResponseWriter, status int, body map[string]any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // An error means that the client has gone.
 }

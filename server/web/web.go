@@ -16,6 +16,7 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
@@ -56,7 +57,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	contentType := assetTypes[path.Ext(name)]
 	content, err := dist.ReadFile("dist/" + name)
 	if err != nil || contentType == "" {
-		refuse(w, http.StatusNotFound, "Not found")
+		httpio.Refuse(w, http.StatusNotFound, "Not found")
 		return
 	}
 	// A file's name has the hash of its content.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const maxSettingsBytes = 4 << 20
@@ -59,15 +59,10 @@ func RefuseSandbox(command adapter.Command, variable string) error {
 // ReadSettings reads a JSON file of up to 4 MiB, as [ParseSettings] does. A
 // missing file has no settings.
 func ReadSettings(path string) (gjson.Result, error) {
-	info, err := os.Stat(path)
+	text, err := plainfile.Read(path, maxSettingsBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return gjson.Result{}, nil
-	}
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxSettingsBytes) {
-		return gjson.Result{}, fmt.Errorf("%s is not a file of at most %d MiB", path, maxSettingsBytes>>20)
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
+	} else if err != nil {
 		return gjson.Result{}, err
 	}
 	return ParseSettings(path, text)

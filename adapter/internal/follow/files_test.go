@@ -3,7 +3,6 @@ package follow_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -18,21 +17,6 @@ func saved(t *testing.T, text string) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-func TestPeekGivesTheStartOfARegularFileOrNothing(t *testing.T) {
-	limit := strings.Repeat("x", 64<<10)
-	for name, c := range map[string]struct{ path, want string }{
-		"plain":   {saved(t, "{}\r\n"), "{}\r\n"},
-		"marked":  {saved(t, "\ufeff{}"), "{}"},
-		"long":    {saved(t, limit+"y"), limit},
-		"missing": {filepath.Join(t.TempDir(), "none"), ""},
-		"folder":  {t.TempDir(), ""},
-	} {
-		if got := string(follow.Peek(c.path)); got != c.want {
-			t.Errorf("%s: got %d bytes, %.10q, want %d", name, len(got), got, len(c.want))
-		}
-	}
 }
 
 func TestSettingComesFromTheFirstFileThatHasIt(t *testing.T) {

@@ -44,9 +44,7 @@ func Transcripts(ctx context.Context, folders []string, match func(path string) 
 		}
 		files, err := tail.Walk(folder, match)
 		failures = errors.Join(failures, err)
-		for _, file := range files {
-			transcripts = append(transcripts, adapter.Transcript(file))
-		}
+		transcripts = append(transcripts, files...)
 	}
 	return transcripts, failures
 }

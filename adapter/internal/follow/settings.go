@@ -6,13 +6,15 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 // Setting returns a value from the first of some JSON files that has it. They
 // may have comments, and are read as far as [Peek] reads.
 func Setting(key string, files ...string) gjson.Result {
 	for _, file := range files {
-		if value := gjson.GetBytes(pretty.Spec(Peek(file)), key); value.Exists() {
+		if value := gjson.GetBytes(pretty.Spec(plainfile.Peek(file)), key); value.Exists() {
 			return value
 		}
 	}

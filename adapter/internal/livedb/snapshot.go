@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"github.com/agent-monitor-proxy/amp/internal/plainfile"
 )
 
 const (
@@ -29,7 +31,7 @@ type snapshot struct {
 }
 
 func openSnapshot(path string) (*snapshot, error) {
-	db, err := openRegular(path)
+	db, err := plainfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +50,7 @@ func (s *snapshot) load() (err error) {
 	}
 	age := now.Sub(s.before.ModTime())
 	s.rested = age < 0 || age > clockStep
-	if s.wal, err = openRegular(s.path + walSuffix); err == nil {
+	if s.wal, err = plainfile.Open(s.path + walSuffix); err == nil {
 		s.index, err = indexOf(s.wal)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -65,18 +67,10 @@ func (s *snapshot) load() (err error) {
 	return nil
 }
 
-// openRegular refuses a FIFO, which would block.
-func openRegular(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("not a regular file")
-	}
-	return os.Open(path)
-}
-
 // midCommit reports whether an owner that keeps a rollback journal may have
 // half written the database. The journal has its header only for that time.
 func (s *snapshot) midCommit() bool {
-	journal, err := openRegular(s.path + journalSuffix)
+	journal, err := plainfile.Open(s.path + journalSuffix)
 	if err != nil {
 		return false
 	}
@@ -93,7 +87,7 @@ func (s *snapshot) intact() bool {
 		return false
 	}
 	var latest walIndex
-	if wal, err := openRegular(s.path + walSuffix); err == nil {
+	if wal, err := plainfile.Open(s.path + walSuffix); err == nil {
 		defer func() { _ = wal.Close() }()
 		if latest, err = indexOf(wal); err != nil {
 			return false

@@ -64,8 +64,6 @@ func Routes(opts Options) []server.Route {
 	}
 }
 
-var errNoHistory = errors.New("this amp keeps no history: that needs history.enabled and a data folder")
-
 // open ends the reading of r's parameters, and returns history. Agents' files
 // are the owner's, so a tenant never waits for their import.
 func (a *api) open(r *request) (*history.Store, error) {
@@ -87,7 +85,7 @@ func (a *api) store(r *request) (*history.Store, error) {
 	case r.faults.Err() != nil:
 		return nil, r.faults
 	case a.Keeper == nil:
-		return nil, errNoHistory
+		return nil, keeper.ErrOff
 	case !wait:
 		return a.Keeper.Store(r.Context())
 	case server.CallerOf(r.Context()).Tenant != "":

@@ -11,12 +11,12 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/internal/api/internal/nest"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
 const (
-	streamEvery  = 10 * time.Second
-	writeTimeout = 10 * time.Second
+	streamEvery = 10 * time.Second
 )
 
 // streams counts the open ones of each tenant, so that none can use up another's.
@@ -98,10 +98,8 @@ func (a *api) nextOverview(r *request, tenant string) ([]byte, error) {
 	return json.Marshal(figures)
 }
 
-// send gives the client writeTimeout to take one part of a long reply.
+// send writes one part of a long reply.
 func send(w http.ResponseWriter, data []byte) error {
-	// In process there is no connection, and so no deadline.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
-	_, err := w.Write(data)
+	_, err := httpio.Timed{ResponseWriter: w}.Write(data)
 	return err
 }

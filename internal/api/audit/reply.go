@@ -69,7 +69,7 @@ func fail(w http.ResponseWriter, err error) {
 		status = http.StatusForbidden
 	case errors.Is(err, logbook.ErrTooLarge):
 		status = http.StatusUnprocessableEntity
-	case errors.Is(err, logbook.ErrNoHistory):
+	case errors.Is(err, keeper.ErrOff):
 		status = http.StatusServiceUnavailable
 	case errors.Is(err, history.ErrUnavailable):
 		status = http.StatusServiceUnavailable

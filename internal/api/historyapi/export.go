@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 )
 
@@ -38,7 +39,7 @@ func (a api) export(w http.ResponseWriter, httpRequest *http.Request) {
 
 func serveExport(w http.ResponseWriter, r *http.Request, records iter.Seq2[event.Record, error]) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	err := writeExport(patientWriter{w}, records)
+	err := writeExport(httpio.Timed{ResponseWriter: w}, records)
 	if err != nil && r.Context().Value(http.ServerContextKey) != nil {
 		// Breaking the connection makes curl and its like fail too. In
 		// process there is none, and nothing would catch the panic.

@@ -10,7 +10,8 @@ import (
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
-type priceList struct {
+// A PriceList is the answer of /api/history/prices.
+type PriceList struct {
 	Prices   []price.Entry `json:"prices"`
 	Unpriced []string      `json:"unpriced"`
 	// MissingRates has what the price lacks, for each unpriced model that has one.
@@ -31,7 +32,7 @@ func (a api) prices(r *request) (any, error) {
 	if server.CallerOf(r.Context()).Tenant != "" { // The names may be other tenants'.
 		unpriced = nil
 	}
-	list := priceList{Prices: []price.Entry{}, Unpriced: append([]string{}, unpriced...), MissingRates: map[string][]string{}}
+	list := PriceList{Prices: []price.Entry{}, Unpriced: append([]string{}, unpriced...), MissingRates: map[string][]string{}}
 	for _, name := range unpriced {
 		missing, err := store.MissingRates(r.Context(), name)
 		if err != nil {

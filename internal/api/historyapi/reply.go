@@ -1,18 +1,15 @@
 package historyapi
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/server"
 )
-
-const writeTimeout = 10 * time.Second
 
 // A refusal is an error with a status of its own.
 type refusal struct {
@@ -35,7 +32,7 @@ func answer(respond func(*request) (any, error)) http.HandlerFunc {
 		if body, err := respond(newRequest(r)); err != nil {
 			fail(w, r, err)
 		} else {
-			send(w, http.StatusOK, body)
+			httpio.Reply(w, http.StatusOK, body)
 		}
 	}
 }
@@ -57,25 +54,5 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	send(w, status, reply)
-}
-
-func send(w http.ResponseWriter, status int, body any) {
-	text, err := json.Marshal(body)
-	if err != nil {
-		send(w, http.StatusServiceUnavailable, errorReply{Error: "encode reply: " + err.Error()})
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = patientWriter{w}.Write(append(text, '\n')) // it fails only if the client has gone
-}
-
-// A patientWriter gives the client writeTimeout to take each write.
-type patientWriter struct{ w http.ResponseWriter }
-
-func (p patientWriter) Write(data []byte) (int, error) {
-	// In process there is no connection, and so no deadline.
-	_ = http.NewResponseController(p.w).SetWriteDeadline(time.Now().Add(writeTimeout))
-	return p.w.Write(data)
+	httpio.Reply(w, status, reply)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/hookformat"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
@@ -84,7 +85,7 @@ func route(path string, serve http.HandlerFunc) server.Route {
 func (h *handler) serveHook(w http.ResponseWriter, r *http.Request) {
 	agentType := mux.Vars(r)["agent"]
 	if !agentTypeShape.MatchString(agentType) {
-		refuse(w, http.StatusBadRequest, "Invalid agent type: use up to 64 letters, digits, dots, hyphens and underscores")
+		httpio.Refuse(w, http.StatusBadRequest, "Invalid agent type: use up to 64 letters, digits, dots, hyphens and underscores")
 		return
 	}
 	agent := adapter.Identity{Type: agentType, Name: agentType}
@@ -104,12 +105,12 @@ func (h *handler) serveHook(w http.ResponseWriter, r *http.Request) {
 func (h *handler) serve(w http.ResponseWriter, r *http.Request, agent adapter.Identity, read func([]byte) adapter.Hook) {
 	pid, err := strconv.ParseUint(cmp.Or(r.URL.Query().Get("pid"), "0"), 10, 31)
 	if err != nil {
-		refuse(w, http.StatusBadRequest, "Invalid pid: give the number of the agent's process")
+		httpio.Refuse(w, http.StatusBadRequest, "Invalid pid: give the number of the agent's process")
 		return
 	}
 	payload, err := readObject(r.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("Request body is over the limit of %d bytes", MaxPayload))
+		httpio.Refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("Request body is over the limit of %d bytes", MaxPayload))
 		return
 	}
 	var hook adapter.Hook
@@ -119,7 +120,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, agent adapter.Id
 	}
 	if err != nil {
 		h.Log.Debug("hook refused", zap.String("agent", agent.Type), zap.Error(err))
-		refuse(w, http.StatusBadRequest, invalidPayload)
+		httpio.Refuse(w, http.StatusBadRequest, invalidPayload)
 		return
 	}
 	hook.Origin.Agent, hook.Origin.PID = agent, int(pid)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/internal/fleet"
 	"github.com/agent-monitor-proxy/amp/internal/forward"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
@@ -40,19 +41,19 @@ func (h liveRoutes) serveReport(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err := errors.Join(forward.Sender{Host: report.Host, Machine: report.Machine}.Check(), forward.CheckName("run", report.Run)); err != nil {
-		writeError(w, http.StatusBadRequest, "Bad request: "+err.Error())
+		httpio.Refuse(w, http.StatusBadRequest, "Bad request: "+err.Error())
 		return
 	}
 	switch receipt, err := h.fleet.Take(r.Context(), server.CallerOf(r.Context()).Tenant, report); {
 	case errors.Is(err, fleet.ErrNoHistory):
-		writeError(w, http.StatusNotImplemented, "This amp keeps no history, and so is no hub")
+		httpio.Refuse(w, http.StatusNotImplemented, "This amp keeps no history, and so is no hub")
 	case errors.Is(err, fleet.ErrBadReport):
-		writeError(w, http.StatusBadRequest, err.Error())
+		httpio.Refuse(w, http.StatusBadRequest, err.Error())
 	case err != nil:
 		h.log.Warn("forwarded instances were not stored", zap.String("host", report.Host), zap.Error(err))
 		writeUnavailable(w)
 	default:
-		writeJSON(w, http.StatusOK, receipt)
+		httpio.Reply(w, http.StatusOK, receipt)
 	}
 }
 
@@ -60,5 +61,5 @@ func (h liveRoutes) serveHosts(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), hostsPatience)
 	defer cancel()
 	_ = h.fleet.CatchUp(ctx) // Without the database, hosts show as stale.
-	writeJSON(w, http.StatusOK, h.fleet.Hosts(server.CallerOf(r.Context()).Tenant))
+	httpio.Reply(w, http.StatusOK, h.fleet.Hosts(server.CallerOf(r.Context()).Tenant))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/forward"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
@@ -53,20 +54,20 @@ func RecordRoutes(o RecordOptions) []server.Route {
 
 func (h *receiver) serveStatus(w http.ResponseWriter, r *http.Request) {
 	if h.Forwarder == nil {
-		writeJSON(w, http.StatusOK, nil)
+		httpio.Reply(w, http.StatusOK, nil)
 		return
 	}
 	status, err := h.Forwarder.Status(r.Context())
 	if err != nil {
-		writeError(w, http.StatusServiceUnavailable, err.Error())
+		httpio.Refuse(w, http.StatusServiceUnavailable, err.Error())
 		return
 	}
-	writeJSON(w, http.StatusOK, status)
+	httpio.Reply(w, http.StatusOK, status)
 }
 
 func (h *receiver) serveRecords(w http.ResponseWriter, r *http.Request) {
 	if h.Keeper == nil {
-		writeError(w, http.StatusNotImplemented, "This amp keeps no history, and so is no hub")
+		httpio.Refuse(w, http.StatusNotImplemented, "This amp keeps no history, and so is no hub")
 		return
 	}
 	data, ok := readBody(w, r, jsonlist.MaxElements)
@@ -82,7 +83,7 @@ func (h *receiver) serveRecords(w http.ResponseWriter, r *http.Request) {
 	}
 	request, unread, err := decodeRecords(data)
 	if errors.Is(err, errTooMany) {
-		writeError(w, http.StatusRequestEntityTooLarge, "Too large: "+err.Error())
+		httpio.Refuse(w, http.StatusRequestEntityTooLarge, "Too large: "+err.Error())
 		return
 	} else if err != nil {
 		writeBadRequest(w, err)
@@ -94,7 +95,7 @@ func (h *receiver) serveRecords(w http.ResponseWriter, r *http.Request) {
 		writeUnavailable(w)
 		return
 	}
-	writeJSON(w, http.StatusOK, receipt)
+	httpio.Reply(w, http.StatusOK, receipt)
 }
 
 // sentRecords is a request whose changes are read as C. An array drops what it has no room for, which bounds the work.

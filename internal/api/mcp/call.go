@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"errors"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
@@ -36,12 +35,10 @@ type call struct {
 	amp    Options
 }
 
-var errNoHistory = errors.New("this amp keeps no history: that needs history.enabled and a data folder")
-
 // history returns the store once it has, to depth, all that agents' files and span files hold.
 func (c call) history(ctx context.Context, depth keeper.Depth) (*history.Store, error) {
 	if c.amp.Keeper == nil {
-		return nil, errNoHistory
+		return nil, keeper.ErrOff
 	}
 	return c.amp.Keeper.Current(ctx, depth)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/report"
 )
 
@@ -132,7 +133,7 @@ func reportResult(ctx context.Context, c call, args resultArgs) (any, error) {
 // the caller's own trace, so the owner ends a tenant's by its UUID alone.
 func (c call) traceToEnd(ctx context.Context, id string) (history.Session, error) {
 	if c.amp.Keeper == nil {
-		return history.Session{}, errNoHistory
+		return history.Session{}, keeper.ErrOff
 	}
 	store, err := c.amp.Keeper.Store(ctx)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/recorder"
 	"github.com/agent-monitor-proxy/amp/server"
@@ -49,7 +50,7 @@ func Routes(opts Options) []server.Route {
 func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 	tools, err := choose(tools, r.URL.Query().Get("tools"))
 	if err != nil {
-		refuse(w, http.StatusBadRequest, "tools: "+err.Error())
+		httpio.Refuse(w, http.StatusBadRequest, "tools: "+err.Error())
 		return
 	}
 	c := call{Caller: server.CallerOf(r.Context()), client: cmp.Or(r.URL.Query().Get("client"), r.Header.Get(sessionHeader)), amp: opts}
@@ -58,15 +59,15 @@ func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 	}
 	c.auto = recorder.DecodeAuto(r.Header.Get(recorder.AutoHeader))
 	if len(c.client) > maxClientBytes {
-		refuse(w, http.StatusBadRequest, fmt.Sprintf("The client's name or session id is over the limit of %d bytes", maxClientBytes))
+		httpio.Refuse(w, http.StatusBadRequest, fmt.Sprintf("The client's name or session id is over the limit of %d bytes", maxClientBytes))
 		return
 	}
 	message, err := io.ReadAll(r.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("Request body is over the limit of %d bytes", maxMessageBytes))
+		httpio.Refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("Request body is over the limit of %d bytes", maxMessageBytes))
 		return
 	} else if err != nil {
-		refuse(w, http.StatusBadRequest, "The request could not be read: "+err.Error())
+		httpio.Refuse(w, http.StatusBadRequest, "The request could not be read: "+err.Error())
 		return
 	}
 	r.Body = io.NopCloser(bytes.NewReader(message))
@@ -96,11 +97,5 @@ func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 
 func serveOnlyPost(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Allow", http.MethodPost)
-	refuse(w, http.StatusMethodNotAllowed, "This is an MCP server on Streamable HTTP: it takes messages by POST, and sends none unasked")
-}
-
-func refuse(w http.ResponseWriter, status int, reason string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": reason}) // A client that has gone needs no answer.
+	httpio.Refuse(w, http.StatusMethodNotAllowed, "This is an MCP server on Streamable HTTP: it takes messages by POST, and sends none unasked")
 }

@@ -6,18 +6,16 @@ package otlp
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"mime"
 	"net/http"
-	"strings"
 
 	"go.uber.org/zap"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/otlpwire"
 	"github.com/agent-monitor-proxy/amp/internal/pipeline"
 	"github.com/agent-monitor-proxy/amp/server"
@@ -75,10 +73,7 @@ func (h *handler) route(path, countName string, read reader) server.Route {
 	return server.Route{Method: http.MethodPost, Path: path, Access: server.AccessReport, Tenants: true, MaxBody: maxBody, Handler: serve, Refuse: refuse}
 }
 
-var (
-	errCompression = errors.New("the Content-Encoding must be gzip, or none")
-	errNotStored   = errors.New("the export could not be stored, and may be sent again: `amp doctor` says why")
-)
+var errNotStored = errors.New("the export could not be stored, and may be sent again: `amp doctor` says why")
 
 func (h *handler) receive(r *http.Request, encoding otlpwire.Encoding, read reader) (otlpwire.Rejected, error) {
 	body, err := readBody(r)
@@ -104,18 +99,8 @@ func (h *handler) receive(r *http.Request, encoding otlpwire.Encoding, read read
 	return e.rejected, nil
 }
 
-func readBody(r *http.Request) (data []byte, err error) {
-	body := r.Body
-	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
-	case "", "identity":
-	case "gzip":
-		body, err = gzip.NewReader(body)
-	default:
-		return nil, errCompression
-	}
-	if err == nil {
-		data, err = io.ReadAll(http.MaxBytesReader(nil, body, maxBody))
-	}
+func readBody(r *http.Request) ([]byte, error) {
+	data, err := httpio.ReadBody(r, maxBody)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, overLimit()
 	} else if err != nil {
@@ -133,7 +118,7 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, errNotStored):
 		return http.StatusServiceUnavailable
-	case errors.Is(err, errCompression):
+	case errors.Is(err, httpio.ErrEncoding):
 		return http.StatusUnsupportedMediaType
 	case errors.Is(err, otlpwire.ErrTooLarge):
 		return http.StatusRequestEntityTooLarge
@@ -153,10 +138,8 @@ func refuse(w http.ResponseWriter, status int, cause error) {
 }
 
 func reply(w http.ResponseWriter, status int, encoding otlpwire.Encoding, body []byte) {
-	w.Header().Set("Content-Type", string(encoding))
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // An error means that the exporter has gone.
+	httpio.Write(w, status, string(encoding), body)
 }

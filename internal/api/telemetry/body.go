@@ -1,20 +1,22 @@
 package telemetry
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 )
 
 const (
-	// maxBatchBytes also limits any body once it is decompressed.
+	batchPath = "/v1/ingest"
+	// Both hold as sent and once decompressed.
 	maxBatchBytes = 32 << 20
+	maxOtherBytes = 1 << 20
 	maxDepth      = 100
 )
 
@@ -39,20 +41,10 @@ func readObject(r *http.Request) (gjson.Result, error) {
 }
 
 func readText(r *http.Request) (string, error) {
-	body := r.Body
-	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
-	case "", "identity":
-	case "gzip":
-		unzipped, err := gzip.NewReader(body)
-		if err != nil {
-			return "", badRequest("The body is not gzip: %v", err)
-		}
-		body = http.MaxBytesReader(nil, unzipped, maxBatchBytes)
-	default:
-		return "", refusal{http.StatusUnsupportedMediaType, fmt.Sprintf("Content-Encoding is %.20q: use gzip or none", encoding)}
-	}
-	data, err := io.ReadAll(body)
-	if tooLarge := new(*http.MaxBytesError); err != nil && !errors.As(err, tooLarge) {
+	data, err := httpio.ReadBody(r, maxBatchBytes)
+	if errors.Is(err, httpio.ErrEncoding) {
+		err = refusal{http.StatusUnsupportedMediaType, fmt.Sprintf("Content-Encoding is %.20q: use gzip or none", r.Header.Get("Content-Encoding"))}
+	} else if tooLarge := new(*http.MaxBytesError); err != nil && !errors.As(err, tooLarge) {
 		err = badRequest("The body could not be read: %v", err)
 	}
 	return strings.TrimPrefix(strings.ToValidUTF8(string(data), "\uFFFD"), "\uFEFF"), err

@@ -100,7 +100,7 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 
 func (a api) store(ctx context.Context) (*history.Store, error) {
 	if a.Keeper == nil {
-		return nil, errors.New("this amp keeps no history: that needs history.enabled and a data folder")
+		return nil, keeper.ErrOff
 	}
 	// A trace that only the proxy has seen may still be queued.
 	return a.Keeper.Flushed(ctx)

@@ -3,32 +3,22 @@
 package nest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
-const writeTimeout = 10 * time.Second
-
 // Reply answers with a value as JSON.
 func Reply(w http.ResponseWriter, status int, value any) {
-	text, err := json.Marshal(value)
-	if err != nil {
-		Fail(w, http.StatusInternalServerError, "encode reply: "+err.Error())
-		return
-	}
-	// In process there is no deadline, and a client that has gone needs no answer.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
-	w.Header().Set("Content-Type", "application/json")
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	w.WriteHeader(status)
-	_, _ = w.Write(append(text, '\n'))
+	if err := httpio.WriteJSON(w, status, value); err != nil {
+		Fail(w, http.StatusInternalServerError, "encode reply: "+err.Error())
+	}
 }
 
 // Fail answers with an error. The message is a string or, for invalid input, a list of strings.
