@@ -150,7 +150,7 @@ func (a *app) instanceIDs(ctx context.Context, _ []string) (words []string) {
 		_ = daemon.Get(ctx, "/api/instances", &instances)
 	}
 	for _, i := range instances {
-		words = append(words, i.ID+"\t"+string(i.State)+" "+i.Title)
+		words = append(words, i.ID+"\t"+string(i.State)+" "+display.Folder(i.ProjectPath)+" "+i.Title)
 	}
 	return words
 }
@@ -159,7 +159,7 @@ func (a *app) sessionIDs(ctx context.Context, _ []string) (words []string) {
 	_ = a.withHistory(ctx, func(h *client.History) error {
 		sessions, _, err := collect[history.Session](ctx, h, "sessions", url.Values{"wait": {"false"}}, "sessions", sessionsOffered)
 		for _, s := range sessions {
-			words = append(words, s.ID+"\t"+s.Agent+" "+s.Title)
+			words = append(words, s.ID+"\t"+s.Agent+" "+display.Folder(s.Project)+" "+s.Title)
 		}
 		return err
 	})
