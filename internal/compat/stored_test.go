@@ -34,6 +34,7 @@ const (
 
 const (
 	runTag       = "amp-stored"
+	hint         = "Use the staging server"
 	usageByModel = "/api/history/usage?by=model"
 	rawLog       = "<user_query>Tidy up</user_query>\nTool call: ls\nTool result: a\n"
 	orderSpans   = `{"sessionMeta":{"task":"Ship an order","userId":"u1"},"spans":[
@@ -136,6 +137,10 @@ func openWhole(t *testing.T, folder, url string) {
 	}
 	if hold := owner.call("GET /v1/interventions/held", ""); hold.Get("status").Str != "pending" {
 		t.Errorf("the hold is lost: %s", hold.Raw)
+	}
+	owner.call("POST /v1/interventions/resolve/held", `{"resume":true}`)
+	if released := owner.call("GET /v1/interventions/held", ""); released.Get("hint").Str != hint {
+		t.Errorf("the hint is lost: %s", released.Raw)
 	}
 	const renewal = 366 * 24 * time.Hour
 	if now := must(tls.LoadX509KeyPair(caFile, caFile))(t).Leaf; time.Until(ca.NotAfter) > renewal && !bytes.Equal(now.RawSubjectPublicKeyInfo, ca.RawSubjectPublicKeyInfo) {

@@ -142,6 +142,7 @@ func storeEverything(owner daemon, doomed string) (m manifest) {
 
 	owner.call("POST /v1/ingest", `{"spans":[{"traceId":"held","spanId":"1","type":"tool","name":"deploy"},{"traceId":"held","spanId":"2","type":"system","name":"trace.failure"}]}`)
 	owner.call("GET /v1/interventions/held", "")
+	owner.call("POST /v1/interventions/resolve/held", fmt.Sprintf(`{"hint":%q}`, hint))
 	owner.call("POST /api/instances/trace-held/halt", "")
 
 	owner.call("POST /api/import/mcp", fmt.Sprintf(`{"files":[{"content":%q}]}`, importedLog))
@@ -174,11 +175,12 @@ func receiveFromLaptop(hub daemon) {
 	await(hub.t, func() bool { return strings.Contains(hub.call("GET /api/instances", "").Raw, "afar") })
 }
 
-// askEverything leaves out what depends on the date, such as a silent session's status.
+// askEverything leaves out what depends on the date: an active session will time out.
 func askEverything(owner daemon, projectKey string) (answers []answer) {
 	ask := func(d daemon, targets ...string) {
 		for _, target := range targets {
-			answers = append(answers, answer{d.key == projectKey, target, d.document(target)})
+			lasting := bytes.ReplaceAll(d.document(target), []byte(`"status":"active",`), nil)
+			answers = append(answers, answer{d.key == projectKey, target, lasting})
 		}
 	}
 	// By session, since a pruned one's description returns when its transcript is read again.
