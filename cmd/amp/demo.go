@@ -31,7 +31,7 @@ func demoCommand(app *app) *cobra.Command {
 			options.Port, options.AllowedOrigins = cfg.Server.Port, cfg.Server.AllowedOrigins
 			options.Ready = func(addr, token, dataDir string) {
 				app.printf("amp demo is listening on http://%s. Every session is invented.", addr)
-				app.printf("In another terminal, try `amp top --data-dir %s`, or so with ls, usage or open. Ctrl-C ends the demo.", dataDir)
+				app.printf("In another terminal, try `amp top --data-dir %s`. Give usage, open and the rest that flag too. Ctrl-C ends the demo.", dataDir)
 				app.showDemo(cmd.Context(), addr, token, dataDir, printOnly)
 			}
 			ctx := cmd.Context()

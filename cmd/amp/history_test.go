@@ -109,3 +109,10 @@ func TestProgressBarLeavesNothingBehind(t *testing.T) {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
+
+func TestUntitledSessionIsListedByItsFirstPrompt(t *testing.T) {
+	got := sessionTable([]history.Session{{ID: "a", FirstPrompt: "Fix the tests"}}, time.UTC, 0)
+	if !strings.Contains(got, "Fix the tests") {
+		t.Errorf("the table lacks the prompt:\n%s", got)
+	}
+}

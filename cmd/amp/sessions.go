@@ -88,7 +88,7 @@ func sessionTable(sessions []history.Session, zone *time.Location, width int) st
 		}
 		return cmp.Or(display.Cost(s.Usage), "unknown")
 	})
-	table.Add("TITLE", display.Column{CutTo: 16, DropOrder: 5}, func(s history.Session) string { return s.Title })
+	table.Add("TITLE", display.Column{CutTo: 16, DropOrder: 5}, func(s history.Session) string { return cmp.Or(s.Title, s.FirstPrompt) })
 	return display.Render(table.Columns, width)
 }
 
