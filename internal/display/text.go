@@ -87,7 +87,6 @@ func Cost(usage event.Usage) string {
 }
 
 // Folder is the name of a project's folder, or empty if there is no project.
-// Folder is the last part of a project's path.
 func Folder(project string) string {
 	if project == "" {
 		return ""

@@ -208,14 +208,7 @@ func folded(text string, runes int) string {
 	return firstRunes(strings.Join(strings.Fields(strings.ToLower(text)), " "), runes)
 }
 
-func firstRunes(text string, runes int) string {
-	for i := range text {
-		if runes--; runes < 0 {
-			return text[:i]
-		}
-	}
-	return text
-}
+func firstRunes(text string, runes int) string { return fmt.Sprintf("%.*s", runes, text) }
 
 // follow lets the events after e take their intent and, if they have no time, their place from its twin.
 func (m *merger) follow(e canonical.Event, twin *canonical.Event, clock time.Time) time.Time {

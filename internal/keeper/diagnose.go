@@ -143,3 +143,9 @@ func ExplainDamage(err error) error {
 	}
 	return advised{fmt.Errorf("%w. %s", err, advise(err))}
 }
+
+// IsFault reports whether err is known to come of a broken history, and not of what was asked.
+func IsFault(err error) bool {
+	_, explained := errors.AsType[advised](err)
+	return explained || errors.Is(err, history.ErrDamaged) || errors.Is(err, history.ErrUnavailable) || history.FromPostgres(err)
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/api/internal/fault"
 	"github.com/agent-monitor-proxy/amp/internal/api/internal/nest"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
@@ -105,16 +106,13 @@ func answer[T any](respond func(*request) (T, error)) http.HandlerFunc {
 }
 
 // fail takes any error that is not the caller's to mean that history is broken.
-// The cause may name the owner's files, so a tenant is not told it.
 func fail(ctx context.Context, w http.ResponseWriter, err error) {
 	if faults, ok := errors.AsType[report.Invalid](err); ok {
 		nest.Fail(w, http.StatusBadRequest, faults)
 	} else if ambiguous, ok := errors.AsType[*history.AmbiguousError](err); ok {
 		nest.Fail(w, http.StatusConflict, ambiguous.Error())
-	} else if server.CallerOf(ctx).Tenant == "" {
-		nest.Fail(w, http.StatusServiceUnavailable, keeper.ExplainDamage(err).Error())
 	} else {
-		nest.Fail(w, http.StatusServiceUnavailable, "history cannot be read now: `amp doctor` says why")
+		nest.Fail(w, http.StatusServiceUnavailable, fault.Tell(server.CallerOf(ctx), err))
 	}
 }
 

@@ -12,14 +12,14 @@ func (a api) importLogs(w http.ResponseWriter, r *http.Request) {
 		Files []ingest.File `json:"files"`
 	}
 	if err := decode(r, &request); err != nil {
-		fail(w, err)
+		fail(w, r, err)
 		return
 	}
 	switch result, err := a.Ingester.Import(r.Context(), writerOf(r), request.Files); {
 	case errors.Is(err, ingest.ErrNoValidFile):
 		send(w, http.StatusBadRequest, map[string]any{"error": err.Error(), "rejected_files": result.RejectedFiles})
 	case err != nil:
-		fail(w, withIngestStatus(err))
+		fail(w, r, withIngestStatus(err))
 	default:
 		reply(w, struct {
 			ingest.Imported

@@ -53,7 +53,7 @@ func (a api) serveRawInput(w http.ResponseWriter, r *http.Request) {
 		content, err = a.Ingester.RawInput(r.Context(), session, mux.Vars(r)["name"])
 	}
 	if err != nil {
-		fail(w, withIngestStatus(err))
+		fail(w, r, withIngestStatus(err))
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")

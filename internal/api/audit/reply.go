@@ -9,12 +9,15 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/agent-monitor-proxy/amp/internal/api/internal/fault"
 	"github.com/agent-monitor-proxy/amp/internal/canonical"
 	"github.com/agent-monitor-proxy/amp/internal/history"
+	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/ingest"
 	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/logbook"
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 const writeTimeout = time.Minute
@@ -39,7 +42,7 @@ type errorReply struct {
 func answer(respond func(*http.Request) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if body, err := respond(r); err != nil {
-			fail(w, err)
+			fail(w, r, err)
 		} else {
 			reply(w, body)
 		}
@@ -50,8 +53,8 @@ func answer(respond func(*http.Request) (any, error)) http.HandlerFunc {
 func reply(w http.ResponseWriter, body any) { send(w, http.StatusOK, body) }
 
 // fail answers with err's status. One that is not the caller's fault is a 500.
-func fail(w http.ResponseWriter, err error) {
-	status, body := http.StatusInternalServerError, errorReply{Error: keeper.ExplainDamage(err).Error()}
+func fail(w http.ResponseWriter, r *http.Request, err error) {
+	status, body := http.StatusInternalServerError, errorReply{Error: err.Error()}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
 		if errors.Is(refused.error, ingest.ErrCanonical) {
@@ -75,13 +78,16 @@ func fail(w http.ResponseWriter, err error) {
 		status = http.StatusServiceUnavailable
 		w.Header().Set("Retry-After", "1")
 	}
+	if status >= http.StatusInternalServerError {
+		body.Error = fault.Tell(server.CallerOf(r.Context()), err)
+	}
 	send(w, status, body)
 }
 
 func send(w http.ResponseWriter, status int, body any) {
 	text, err := json.Marshal(body)
 	if err != nil {
-		fail(w, fmt.Errorf("encode reply: %w", err))
+		httpio.Refuse(w, http.StatusInternalServerError, "encode reply: "+err.Error())
 		return
 	}
 	// In process there is no connection, and so no deadline.

@@ -78,7 +78,7 @@ func (a api) snapshot(r *http.Request) (any, error) {
 func (a api) export(w http.ResponseWriter, r *http.Request) {
 	log, err := a.load(r)
 	if err != nil {
-		fail(w, err)
+		fail(w, r, err)
 		return
 	}
 	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.session.json"`, logbook.FileName(log.SessionID)))

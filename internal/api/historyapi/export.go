@@ -8,8 +8,10 @@ import (
 	"net/http"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/api/internal/fault"
 	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
+	"github.com/agent-monitor-proxy/amp/server"
 )
 
 // An export is a header, a line for each record, and a footer. Without the
@@ -39,7 +41,7 @@ func (a api) export(w http.ResponseWriter, httpRequest *http.Request) {
 
 func serveExport(w http.ResponseWriter, r *http.Request, records iter.Seq2[event.Record, error]) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	err := writeExport(httpio.Timed{ResponseWriter: w}, records)
+	err := writeExport(httpio.Timed{ResponseWriter: w}, server.CallerOf(r.Context()), records)
 	if err != nil && r.Context().Value(http.ServerContextKey) != nil {
 		// Breaking the connection makes curl and its like fail too. In
 		// process there is none, and nothing would catch the panic.
@@ -48,7 +50,7 @@ func serveExport(w http.ResponseWriter, r *http.Request, records iter.Seq2[event
 	}
 }
 
-func writeExport(w io.Writer, records iter.Seq2[event.Record, error]) error {
+func writeExport(w io.Writer, caller server.Caller, records iter.Seq2[event.Record, error]) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
@@ -61,7 +63,7 @@ func writeExport(w io.Writer, records iter.Seq2[event.Record, error]) error {
 			err = lines.Encode(record)
 		}
 		if err != nil {
-			failure, footer.Error = err, keeper.ExplainDamage(err).Error()
+			failure, footer.Error = err, fault.Tell(caller, err)
 			break
 		}
 		footer.Records++

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/agent-monitor-proxy/amp/internal/api/internal/fault"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/httpio"
-	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/server"
 )
 
@@ -39,7 +39,7 @@ func answer(respond func(*request) (any, error)) http.HandlerFunc {
 
 // fail takes any error that is not the caller's to mean that history is broken.
 func fail(w http.ResponseWriter, r *http.Request, err error) {
-	status, reply := http.StatusServiceUnavailable, errorReply{Error: keeper.ExplainDamage(err).Error()}
+	status, reply := http.StatusServiceUnavailable, errorReply{Error: err.Error()}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
 	} else if ambiguous, ok := errors.AsType[*history.AmbiguousError](err); ok {
@@ -48,8 +48,8 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		status = http.StatusNotFound
 	} else if errors.Is(err, history.ErrBadQuery) {
 		status = http.StatusBadRequest
-	} else if server.CallerOf(r.Context()).Tenant != "" { // The cause may name the owner's files.
-		reply.Error = "History is not available, so try again. `amp doctor` tells amp's owner why"
+	} else {
+		reply.Error = fault.Tell(server.CallerOf(r.Context()), err)
 	}
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")

@@ -16,6 +16,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-monitor-proxy/amp/internal/api/internal/fault"
 	"github.com/agent-monitor-proxy/amp/internal/httpio"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
 	"github.com/agent-monitor-proxy/amp/internal/recorder"
@@ -84,8 +85,10 @@ func serve(w http.ResponseWriter, r *http.Request, opts Options, tools []tool) {
 		text, err := t.run(r.Context(), c, arguments)
 		if err != nil && r.Context().Err() != nil {
 			err = errStopping
+		} else if keeper.IsFault(err) {
+			err = errors.New(fault.Tell(c.Caller, err))
 		}
-		return text, keeper.ExplainDamage(err)
+		return text, err
 	}
 	dashboard := func(context.Context) (string, error) { return server.Origin(r) + "/", nil }
 	offered := newServer(opts.Version, tools, use, dashboard)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/api/internal/fault"
 	"github.com/agent-monitor-proxy/amp/internal/api/internal/nest"
 	"github.com/agent-monitor-proxy/amp/internal/history"
 	"github.com/agent-monitor-proxy/amp/internal/keeper"
@@ -37,7 +38,7 @@ func Routes(opts Options) []server.Route {
 		return server.Route{Method: method, Path: path, Access: server.AccessControl, Tenants: true, MaxBody: maxBody, Refuse: nest.Refuse, Handler: handler}
 	}
 	routes := []server.Route{
-		keyed(http.MethodPost, "/v1/ingest", maxBatchBytes, answer(http.StatusAccepted, a.ingest)),
+		keyed(http.MethodPost, batchPath, maxBatchBytes, answer(http.StatusAccepted, a.ingest)),
 		keyed(http.MethodPost, "/v1/ingest/end-session", 0, answer(http.StatusOK, a.endSession)),
 	}
 	// AgentLens documents the first spelling, and serves the second.
@@ -90,11 +91,8 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		nest.Fail(w, http.StatusNotFound, "Project not found")
 	case errors.Is(err, event.ErrNoInstance), errors.Is(err, event.ErrCannotControl):
 		nest.Fail(w, http.StatusConflict, err.Error())
-	case server.CallerOf(r.Context()).Tenant != "":
-		// The cause may name the owner's files.
-		nest.Fail(w, http.StatusServiceUnavailable, "History is not available, so try again. `amp doctor` tells amp's owner why")
 	default:
-		nest.Fail(w, http.StatusServiceUnavailable, err.Error())
+		nest.Fail(w, http.StatusServiceUnavailable, fault.Tell(server.CallerOf(r.Context()), err))
 	}
 }
 
