@@ -12,11 +12,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // startupPatience is how long readiness waits for the agents that are already
 // running. One with a huge session is announced later.
 const startupPatience = 2 * time.Second
+
+// noteCheck is shorter than commands wait for a daemon to announce itself.
+const noteCheck = 5 * time.Second
 
 // rescanPatience is how long a hook or a request waits for discovery to find its agent.
 const rescanPatience = 500 * time.Millisecond
@@ -89,8 +93,9 @@ func (m *Monitor) Run(ctx context.Context) error {
 	if m.refresher != nil {
 		group.Go(func() error { return m.refresher.Run(ctx) })
 	}
+	m.announce()
+	group.Go(func() error { return m.keepNote(ctx) })
 	group.Go(func() error {
-		m.announce(ctx)
 		m.fleet.Run(ctx)
 		return nil
 	})
@@ -133,22 +138,24 @@ func (m *Monitor) noteStop() {
 	}
 }
 
-// announce tells commands and the embedder that the monitor is up. On a full
-// disk the live feed goes on, and the note for commands is tried again.
-func (m *Monitor) announce(ctx context.Context) {
+// announce tells commands and the embedder that the monitor is up.
+func (m *Monitor) announce() {
 	err := m.writeNote()
 	close(m.ready)
 	if err != nil {
 		m.log.Warn("commands cannot find this daemon by its data folder yet", zap.Error(err))
 	}
-	for err != nil {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-			err = m.writeNote()
+}
+
+// keepNote writes the note for commands again while it is missing or damaged,
+// as on a disk that was full.
+func (m *Monitor) keepNote(ctx context.Context) error {
+	for m.cfg.DataDir != "" && timing.Sleep(ctx, noteCheck) == nil {
+		if _, found := m.dataDir().Running(); !found && m.dataDir().Locked() {
+			_ = m.writeNote() // It is tried again.
 		}
 	}
+	return nil
 }
 
 func (m *Monitor) writeNote() error {

@@ -80,14 +80,14 @@ func TestTheCAIsMadeAgainOnlyForNewHostsOrAge(t *testing.T) {
 	}
 }
 
-func TestADamagedKeyIsNamedAndLeftAlone(t *testing.T) {
+func TestADamagedKeyIsPutAsideAndNamed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), keyFile)
 	succeed(t, os.WriteFile(path, []byte("damaged"), 0o600))
 	_, err := openCA(filepath.Dir(path), nil)
-	if text, _ := os.ReadFile(path); err == nil || string(text) != "damaged" {
+	if text, _ := os.ReadFile(path + damagedSuffix); err != nil || string(text) != "damaged" {
 		t.Fatalf("got %v, and the file holds %q", err, text)
 	}
-	wantText(t, err.Error(), path+" is damaged")
+	wantText(t, diagnoseCA(filepath.Dir(path))[0].Message, path+damagedSuffix)
 }
 
 func TestLeavesAreCachedUntilTheyAge(t *testing.T) {

@@ -61,7 +61,7 @@ func (t *troubles) note(kind trouble, cause error) {
 
 // Diagnose tells what the proxy has refused, failed at or could not decode.
 func (p *Proxy) Diagnose() []adapter.Finding {
-	findings := p.recorder.Diagnose()
+	findings := append(p.recorder.Diagnose(), diagnoseCA(p.opts.CADir)...)
 	p.troubles.mu.Lock()
 	defer p.troubles.mu.Unlock()
 	for kind := range troubleKinds {

@@ -210,7 +210,7 @@ func (f *follower) emit(records []event.Record) {
 		kept = append(kept, r)
 	}
 	for i, r := range kept {
-		kept[i].Replay = r.Time().Before(f.replayUntil) && !r.Time().IsZero()
+		kept[i].Replay = timing.Predates(r.Time(), f.replayUntil) && !r.Time().IsZero()
 	}
 	if len(kept) > 0 {
 		f.out.Emit(kept...)
@@ -248,7 +248,7 @@ func (f *follower) endSubagents(since time.Time) {
 	for _, id := range slices.Sorted(maps.Keys(f.working)) {
 		if heardAt := f.working[id].heardAt; heardAt.Before(since) {
 			end := f.abandon(id, heardAt)
-			end.Replay = heardAt.Before(f.replayUntil)
+			end.Replay = timing.Predates(heardAt, f.replayUntil)
 			f.out.Emit(end)
 		}
 	}

@@ -174,7 +174,7 @@ func (w *watcher) Emit(records ...event.Record) {
 	for n := range records {
 		r := &records[n]
 		r.Session = session(w.target.thread) // older subagents name their parent, not their root
-		r.Replay = r.Time().Before(w.target.loaded.Truncate(time.Millisecond))
+		r.Replay = timing.Predates(r.Time(), w.target.loaded)
 		if r.Kind == event.KindSession && r.Subagent != "" {
 			w.follow(r.Subagent, r.Start)
 		}

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
@@ -134,7 +136,8 @@ func (d Dir) TokenOf(daemon Daemon) (string, error) {
 	return d.Token()
 }
 
-// Token returns the folder's own token, and makes one if there is none.
+// Token returns the folder's own token, and makes one if there is none, or none
+// that a request could carry.
 func (d Dir) Token() (string, error) {
 	if err := d.create(); err != nil {
 		return "", err
@@ -150,7 +153,7 @@ func (d Dir) Token() (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read token: %w", err)
 	}
-	if token := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")); token != "" {
+	if token := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")); isOneLine(token) {
 		return token, nil
 	}
 	token := "amp_" + rand.Text()
@@ -158,6 +161,10 @@ func (d Dir) Token() (string, error) {
 		return "", fmt.Errorf("write token: %w", err)
 	}
 	return token, nil
+}
+
+func isOneLine(text string) bool {
+	return text != "" && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
 // NoteStop records that the daemon is being stopped on purpose.

@@ -86,7 +86,7 @@ func (v *inventor) live() (work func()) {
 	m.check(err)
 	process, _ := host.Processes.Find(pid)
 	text, err := json.Marshal(map[string]any{
-		"pid": pid, "procStart": strconv.FormatUint(process.StartTicks, 10), "startedAt": process.StartedAt.UnixMilli(),
+		"pid": pid, "procStart": strconv.FormatUint(process.StartTicks, 10), "startedAt": process.StartedAt.Add(v.sims.Skew).UnixMilli(),
 		"sessionId": claude.SessionID(), "cwd": m.project, "kind": "interactive",
 	})
 	m.check(err)
@@ -100,6 +100,7 @@ func (v *inventor) live() (work func()) {
 		m.check(err)
 		defer file.Close()
 		m.check(syscall.Flock(int(file.Fd()), syscall.LOCK_EX))
+		m.check(os.Chtimes(path, v.sims.Now(), v.sims.Now()))
 		held = append(held, file)
 	}
 	m.standIn("codex", held...)

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -80,7 +81,10 @@ func checkIsolated() error {
 // isolated runs test on a machine of its own, by starting the test binary again
 // under .ci/isolate. So each test has its own home, processes and port 9527,
 // and nothing that it starts outlives it.
-func isolated(t *testing.T, test func(m *machine)) {
+func isolated(t *testing.T, test func(m *machine)) { isolatedUnder(t, nil, test) }
+
+// isolatedUnder has a wrapper start the machine, to take something away from it.
+func isolatedUnder(t *testing.T, wrapper []string, test func(m *machine)) {
 	if *ampPath != "" {
 		test(newMachine(t))
 		return
@@ -96,7 +100,8 @@ func isolated(t *testing.T, test func(m *machine)) {
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "../../.ci/isolate", home, os.Args[0], "-test.v", "-test.run", only, "-isolated-amp", builtAmp)
+	argv := slices.Concat(wrapper, []string{"../../.ci/isolate", home, os.Args[0], "-test.v", "-test.run", only, "-isolated-amp", builtAmp})
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	out, err := cmd.CombinedOutput()
 	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+" ") {

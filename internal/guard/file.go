@@ -20,6 +20,9 @@ const (
 	fileVersion = 1
 	// keepHints is how long after a session's last step its hints are kept.
 	keepHints = 30 * 24 * time.Hour
+	// saveRetry is the wait after a write that failed.
+	saveRetry     = 5 * time.Second
+	damagedSuffix = ".damaged"
 )
 
 type file struct {
@@ -27,8 +30,9 @@ type file struct {
 	Subjects []*ward `json:"subjects"`
 }
 
-// Load reads the holds and hints of an earlier run. A file that it cannot read
-// is an error, since going on would let held agents go.
+// Load reads the holds and hints of an earlier run. A file that it may not read,
+// or a newer amp's, is an error, since its holds can yet be had. A damaged one is
+// put aside, and [Guard.Diagnose] says so.
 func (g *Guard) Load() error {
 	if g.options.File == "" {
 		return nil
@@ -38,8 +42,9 @@ func (g *Guard) Load() error {
 		return nil
 	}
 	var stored file
-	if err == nil {
-		err = json.Unmarshal(text, &stored)
+	if err == nil && json.Unmarshal(text, &stored) != nil && stored.Version <= fileVersion {
+		g.options.Log.Warn("holds and hints are lost, since their file is damaged", zap.String("file", g.options.File))
+		return os.Rename(g.options.File, g.options.File+damagedSuffix)
 	}
 	if err == nil && stored.Version != fileVersion {
 		err = fmt.Errorf("its format is version %d, and this amp reads version %d", stored.Version, fileVersion)
@@ -72,13 +77,24 @@ func (g *Guard) changed() {
 // Run writes the file after each change, until ctx is done.
 func (g *Guard) Run(ctx context.Context) error {
 	for {
+		var retry <-chan time.Time
+		if g.saveProblem() != nil {
+			retry = time.After(saveRetry)
+		}
 		select {
 		case <-g.unsaved:
-			g.Save()
+		case <-retry:
 		case <-ctx.Done():
 			return nil
 		}
+		g.Save()
 	}
+}
+
+func (g *Guard) saveProblem() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.fileProblem
 }
 
 // Save writes the file now. If that fails the guard goes on from memory, and
@@ -97,7 +113,7 @@ func (g *Guard) Save() {
 			err = nil
 		}
 	}
-	if err != nil {
+	if err != nil && g.saveProblem() == nil {
 		g.options.Log.Warn("holds and hints were not saved", zap.Error(err))
 	}
 	g.mu.Lock()
@@ -129,17 +145,17 @@ func (g *Guard) storable(w *ward) *ward {
 	return &bare
 }
 
-// Diagnose tells if holds would not outlast a restart.
-func (g *Guard) Diagnose() []adapter.Finding {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.fileProblem == nil {
-		return nil
+// Diagnose tells if holds were lost in a restart, or would be.
+func (g *Guard) Diagnose() (findings []adapter.Finding) {
+	add := func(message, advice string) {
+		findings = append(findings, adapter.Finding{Subject: "guard", Problem: true, Message: message, Advice: advice})
 	}
-	return []adapter.Finding{{
-		Subject: "guard",
-		Problem: true,
-		Message: "holds and hints are not saved, and would be lost in a restart: " + g.fileProblem.Error(),
-		Advice:  "Make room in the data folder, or mend its permissions.",
-	}}
+	if _, err := os.Stat(g.options.File + damagedSuffix); err == nil && g.options.File != "" {
+		add("holds and hints were lost, since their file was damaged. It is kept as "+g.options.File+damagedSuffix,
+			"Halt again the agents that should be held, and delete that file.")
+	}
+	if err := g.saveProblem(); err != nil {
+		add("holds and hints are not saved, and would be lost in a restart: "+err.Error(), "Make room in the data folder, or mend its permissions.")
+	}
+	return findings
 }

@@ -188,8 +188,8 @@ func TestHoldOutlastsRetriesAndRestartsAndEndsTheTurnAtItsLimit(t *testing.T) {
 	})
 }
 
-func TestUnreadableFileIsAnErrorAndIsLeftAlone(t *testing.T) {
-	for _, text := range []string{`{"version":1,"subj`, `{"version":2}`} {
+func TestNewerFileIsAnErrorAndIsLeftAlone(t *testing.T) {
+	for _, text := range []string{`{"version":2}`, `{"version":2,"subjects":{}}`} {
 		file := filepath.Join(t.TempDir(), "guard.json")
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -199,6 +199,39 @@ func TestUnreadableFileIsAnErrorAndIsLeftAlone(t *testing.T) {
 			t.Errorf("Load = %v, and left %s", err, after)
 		}
 	}
+}
+
+func TestDamagedFileIsPutAsideAndDiagnosed(t *testing.T) {
+	for _, text := range []string{"", `{"version":1,"subj`, `{"version":1,"subjects":7}`} {
+		file := filepath.Join(t.TempDir(), "guard.json")
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		g := New(Options{File: file})
+		err := g.Load()
+		if kept, keptErr := os.ReadFile(file + damagedSuffix); err != nil || keptErr != nil || string(kept) != text || len(g.Diagnose()) != 1 {
+			t.Errorf("of %q: Load = %v, kept %q (%v), and Diagnose = %v", text, err, kept, keptErr, g.Diagnose())
+		}
+	}
+}
+
+func TestFailedSaveIsTriedAgain(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "missing")
+	synctest.Test(t, func(t *testing.T) {
+		g := New(Options{File: filepath.Join(folder, "guard.json")})
+		g.subjects[ours] = &ward{Subject: ours, Hold: &hold{}}
+		g.Save()
+		go func() { _ = g.Run(t.Context()) }()
+		failed := len(g.Diagnose())
+		if err := os.Mkdir(folder, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(saveRetry)
+		synctest.Wait()
+		if left := g.Diagnose(); failed != 1 || len(left) != 0 {
+			t.Errorf("%d findings without the folder, and %v with it", failed, left)
+		}
+	})
 }
 
 func TestFailedSaveIsDiagnosed(t *testing.T) {

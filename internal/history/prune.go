@@ -74,6 +74,15 @@ type pruning struct{ before, session int64 }
 // horizon is the time before which records are kept out: never one that has yet to come.
 func (p pruning) horizon() int64 { return min(p.before, ceilMillis(time.Now())) }
 
+// passedHorizon is a stored horizon, unless that has yet to come. It was then set
+// by a clock that ran ahead, and would keep all new records out.
+func passedHorizon(stored int64) int64 {
+	if now := time.Now(); stored > millis(now.Add(time.Minute)) {
+		return millis(now.Add(-time.Hour))
+	}
+	return stored
+}
+
 // survey counts what a pruning covers, and lists the sessions that it touches.
 func (p pruning) survey(ctx context.Context, db querier) (pruned Pruned, sessions []int64, err error) {
 	err = eachRow(ctx, db, `SELECT s.id, s.activity > 0 AND s.ended_at < ?,

@@ -45,7 +45,7 @@ func (t *transaction) scanSession(scan func(into ...any) error) (*session, error
 		&s.activity, &s.prompts, &s.toolCalls, &s.toolErrors, &s.filed, &s.prunedBefore, &s.folder, &s.project,
 		&s.loops, &s.outcome, &s.outcomeAt, &s.promptedAt, &s.reachedAt, &s.touchedAt, &s.proxiedAt, &s.toolSpans)
 	if err == nil {
-		s.counted = s.standing()
+		s.counted, s.prunedBefore = s.standing(), passedHorizon(s.prunedBefore)
 		t.sessions[s.Session], t.sessionsByID[s.id] = s, s
 	}
 	return s, err

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 
@@ -104,7 +106,7 @@ func (d *database) open(ctx context.Context, options history.Options) (*history.
 func (d *database) machine() (string, error) {
 	path := filepath.Join(d.dir, machineFile)
 	name, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(name) == 0 {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (len(name) == 0 || !utf8.Valid(name) || bytes.IndexByte(name, 0) >= 0) {
 		name = []byte(rand.Text())
 		err = os.WriteFile(path, name, 0o600)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // recordsPerLock keeps a large submission from delaying the events of others.
@@ -113,7 +114,7 @@ func (p *Pipeline) lookFor(from report, records []event.Record) (known, due bool
 }
 
 func (p *Pipeline) isOldNews(r event.Record) bool {
-	return r.Replay || !r.Time().IsZero() && r.Time().Before(p.startedAt) || p.hasOutlived(r)
+	return r.Replay || !r.Time().IsZero() && timing.Predates(r.Time(), p.startedAt) || p.hasOutlived(r)
 }
 
 // takeSubmitted is [stream.take] for a submission, whose records history keeps as they came.

@@ -110,7 +110,7 @@ func New(o Options) *Pipeline {
 	}
 	p := &Pipeline{
 		guard:         o.Guard,
-		startedAt:     now.Truncate(time.Millisecond),
+		startedAt:     now,
 		bus:           o.Bus,
 		preview:       preview,
 		streams:       map[string]*stream{},
@@ -226,7 +226,7 @@ func (p *Pipeline) remove(s *stream, reason string, now time.Time) {
 	}
 	maps.DeleteFunc(p.departed, func(_ string, gone departure) bool { return now.Sub(gone.at) > lostMemory })
 	if s.watched() {
-		p.departed[s.id] = departure{at: now.Truncate(time.Millisecond), agent: s.agent, pid: s.pid, sessions: s.sessions, origins: s.origins, lastSession: lastSession}
+		p.departed[s.id] = departure{at: now, agent: s.agent, pid: s.pid, sessions: s.sessions, origins: s.origins, lastSession: lastSession}
 	}
 }
 

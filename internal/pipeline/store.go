@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/guard/loop"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // With privacy.store "full", history keeps this many characters of each text.
@@ -61,7 +62,7 @@ func (p *Pipeline) sightings(records []event.Record) []sighting {
 	sightings := make([]sighting, len(records))
 	for i := range records {
 		sightings[i] = sighting{Record: p.preview.record(records[i]), whole: &records[i]}
-		if r := records[i]; r.Kind == event.KindToolCall && (r.Time().IsZero() || !r.Time().Before(p.startedAt)) {
+		if r := records[i]; r.Kind == event.KindToolCall && (r.Time().IsZero() || !timing.Predates(r.Time(), p.startedAt)) {
 			sightings[i].print = loop.PrintOf(r)
 		}
 	}
@@ -76,7 +77,7 @@ func (p *Pipeline) keepWatched(s *stream, sightings []sighting) {
 	}
 	if slices.Contains(p.archived, s.agent) {
 		// History finds by itself what was written before amp started.
-		if slices.ContainsFunc(sightings, func(r sighting) bool { return r.Kind != event.KindSession && !r.Time().Before(p.startedAt) }) {
+		if slices.ContainsFunc(sightings, func(r sighting) bool { return r.Kind != event.KindSession && !timing.Predates(r.Time(), p.startedAt) }) {
 			p.history.Touch(s.agent)
 		}
 		sightings = slices.DeleteFunc(sightings, func(r sighting) bool { return r.Call == nil || !r.Call.Superseded })

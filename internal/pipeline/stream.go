@@ -8,6 +8,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/responseid"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // A stream is the sink of one instance. The pipeline's lock guards it.
@@ -173,12 +174,12 @@ func (s *stream) complete(r event.Record, now time.Time) event.Record {
 	if r.Kind == event.KindModelCall {
 		r.Start = cmp.Or(r.Start, r.End)
 	}
-	r.Replay = r.Replay || r.Time().Before(s.lostBefore)
+	r.Replay = r.Replay || timing.Predates(r.Time(), s.lostBefore)
 	if r.Call != nil && lacksSharedID(r) && r.Source != event.SourceProxy && !s.proxiedSince.IsZero() {
-		r.Call.Superseded = !r.Time().Before(s.proxiedSince)
+		r.Call.Superseded = !timing.Predates(r.Time(), s.proxiedSince)
 		if r.IsSelfNamed() {
 			// Only a span that ended before the proxy saw any request is surely another call.
-			r.Call.Superseded = r.End.IsZero() || !r.End.Before(s.proxiedSince.Truncate(time.Millisecond))
+			r.Call.Superseded = r.End.IsZero() || !timing.Predates(r.End, s.proxiedSince)
 		}
 	}
 	return r

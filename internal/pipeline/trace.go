@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 	"github.com/agent-monitor-proxy/amp/internal/guard"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // isSelfReported holds for a trace, and an agent that only its telemetry has told of.
@@ -27,7 +28,7 @@ func (s *stream) shows(r event.Record, via event.Source) bool {
 // another instance, such as a proxied program, is already that one's.
 func (s *stream) isCountedElsewhere(r event.Record) bool {
 	p := s.pipeline
-	if r.Kind != event.KindModelCall || r.ID == "" || r.Call.LocalID || r.Time().Before(p.startedAt) {
+	if r.Kind != event.KindModelCall || r.ID == "" || r.Call.LocalID || timing.Predates(r.Time(), p.startedAt) {
 		return false
 	}
 	hash := s.ledger.hashesOf(r)[0]

@@ -20,6 +20,9 @@ const firstPID = 5_000_001
 // A Machine is a home folder and a process table in memory. It is safe for
 // concurrent use.
 type Machine struct {
+	// Skew is how far ahead the clock of its agents is. Set it while none is at work.
+	Skew time.Duration
+
 	home string
 
 	mu        sync.Mutex
@@ -38,6 +41,9 @@ func NewMachine(home string) *Machine {
 	return &Machine{home: home, processes: map[int]*process{}}
 }
 
+// Now is the time that agents write.
+func (m *Machine) Now() time.Time { return time.Now().Add(m.Skew) }
+
 // Host is the machine as adapters see it. Its environment is empty.
 func (m *Machine) Host() adapter.Host {
 	return adapter.Host{Home: m.home, Getenv: func(string) string { return "" }, Processes: m}
@@ -53,7 +59,7 @@ func (m *Machine) Spawn(p adapter.Process, cwd string) adapter.Process {
 	p.StartTicks = cmp.Or(p.StartTicks, uint64(m.spawned)*100)
 	if p.StartedAt.IsZero() {
 		// Agents stamp their files in milliseconds, and never before their start.
-		p.StartedAt = time.Now().Truncate(time.Millisecond)
+		p.StartedAt = m.Now().Truncate(time.Millisecond)
 	}
 	m.processes[p.PID] = &process{Process: p, cwd: cwd}
 	return p

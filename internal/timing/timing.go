@@ -25,3 +25,15 @@ func Latest(first time.Time, others ...time.Time) time.Time {
 	}
 	return first
 }
+
+// Predates reports whether a fact of time t is from before a moment that has
+// passed. Agents cut their times to milliseconds. If the moment seems yet to come,
+// the clock has been set back since, and a fact of the last minute is after it.
+func Predates(t, moment time.Time) bool {
+	moment = moment.Truncate(time.Millisecond)
+	if !t.Before(moment) {
+		return false
+	}
+	now := time.Now()
+	return !moment.After(now.Add(time.Second)) || now.Sub(t).Abs() > time.Minute
+}

@@ -49,18 +49,22 @@ type Tracker struct {
 	announced []*instance
 	// quotas is by provider.
 	quotas map[string]event.QuotaReading
+	// latest is the wall clock as last seen.
+	latest time.Time
 }
 
 // New returns a tracker with no instances.
 func New(o Options) *Tracker {
 	// Agents cut their timestamps to milliseconds.
 	o.StartedAt = o.StartedAt.Truncate(time.Millisecond)
-	return &Tracker{Options: o, byID: map[string]*instance{}, quotas: map[string]event.QuotaReading{}}
+	return &Tracker{Options: o, latest: o.StartedAt, byID: map[string]*instance{}, quotas: map[string]event.QuotaReading{}}
 }
 
 // Add starts to follow an instance whose id is free. It stays hidden until
 // [Tracker.Announce], so that its past can be replayed unseen.
 func (t *Tracker) Add(id, tenant string, agent adapter.Identity, d adapter.Descriptor, now time.Time) {
+	t.observe(now)
+	d.StartedAt = believed(d.StartedAt, now)
 	t.byID[id] = newInstance(t, id, agent, d, now)
 	t.byID[id].tenant = tenant
 }
@@ -95,15 +99,16 @@ func (t *Tracker) Announced(id string) bool {
 // Apply takes the next change to an instance. A turn that it ends is closed by
 // the next [Tracker.Settle], so that usage written with the end comes first.
 func (t *Tracker) Apply(id string, c Change, now time.Time) {
+	t.observe(now)
 	if in := t.byID[id]; in != nil {
-		in.take(c, now)
+		in.take(in.backdated(c, now), now)
 	}
 }
 
 // IsNews reports whether a change is of what an instance does now, and no replay.
 func (t *Tracker) IsNews(id string, c Change) bool {
 	in := t.byID[id]
-	return in != nil && !in.momentOf(c, c.At).replay
+	return in != nil && !in.momentOf(in.backdated(c, t.latest), c.At).replay
 }
 
 // Tell publishes something that the guard found or did.
@@ -125,6 +130,7 @@ func (t *Tracker) SessionUsage(id string) event.Usage {
 // Settle does what is due for an instance, and tells when to call it again if
 // no record comes first. That time is zero if there is no need.
 func (t *Tracker) Settle(id string, now time.Time) time.Time {
+	t.observe(now)
 	if in := t.byID[id]; in != nil {
 		return in.settleDue(now)
 	}

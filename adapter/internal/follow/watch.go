@@ -8,6 +8,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
 // A Reader reads one session, with its subagents, as it grows.
@@ -116,7 +117,7 @@ func (w *watcher) Emit(records ...event.Record) {
 			r.Session.ID = w.target.session.ID
 		}
 		r.Source = cmp.Or(r.Source, event.SourceFile)
-		r.Replay = r.Replay || r.Time().Before(w.target.since.Truncate(time.Millisecond))
+		r.Replay = r.Replay || timing.Predates(r.Time(), w.target.since)
 		w.note(*r)
 	}
 	w.out.Emit(records...)

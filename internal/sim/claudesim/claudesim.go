@@ -44,7 +44,7 @@ type agent struct {
 // transcript before its first prompt.
 func Start(m *sim.Machine, project string) (sim.Agent, error) {
 	root := filepath.Join(m.Host().Home, ".claude")
-	a := &agent{machine: m, project: project, session: newUUID(), started: time.Now()}
+	a := &agent{machine: m, project: project, session: newUUID(), started: m.Now()}
 	a.process = m.Spawn(adapter.Process{Name: "claude", Args: []string{"claude"}}, project)
 	a.pidFile = filepath.Join(root, "sessions", strconv.Itoa(a.process.PID)+".json")
 	a.transcript = filepath.Join(root, "projects", notAlphanumeric.ReplaceAllString(project, "-"), a.session+".jsonl")
@@ -76,7 +76,7 @@ func (a *agent) Delegate(role, task string, used event.Tokens) error {
 	a.openTool, a.delegate = "toolu_"+rand.Text(), newUUID()[:8]
 	input := object{"subagent_type": role, "description": task, "prompt": task}
 	name := filepath.Join(filepath.Dir(a.transcript), a.session, "subagents", "agent-"+a.delegate)
-	helper := &agent{project: a.project, session: a.session, transcript: name + ".jsonl", subagent: a.delegate}
+	helper := &agent{machine: a.machine, project: a.project, session: a.session, transcript: name + ".jsonl", subagent: a.delegate}
 	return errors.Join(
 		a.assistant(object{"type": "tool_use", "id": a.openTool, "name": "Agent", "input": input}, "tool_use", used),
 		write(name+".meta.json", os.O_TRUNC, object{"agentType": role, "description": task, "toolUseId": a.openTool}),
@@ -158,7 +158,7 @@ func (a *agent) appendLine(kind string, line object) error {
 	id := newUUID()
 	maps.Copy(line, object{
 		"type": kind, "uuid": id, "parentUuid": a.lastLine, "isSidechain": a.subagent != "",
-		"timestamp": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
+		"timestamp": a.machine.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
 		"cwd":       a.project, "sessionId": a.session, "version": version, "gitBranch": "main",
 	})
 	if a.subagent != "" {
@@ -172,7 +172,7 @@ func (a *agent) setStatus(status string) error {
 	file := object{
 		"pid": a.process.PID, "procStart": strconv.FormatUint(a.process.StartTicks, 10), "startedAt": a.started.UnixMilli(),
 		"sessionId": a.session, "cwd": a.project, "version": version, "kind": "interactive", "entrypoint": "cli",
-		"status": status, "statusUpdatedAt": time.Now().UnixMilli(),
+		"status": status, "statusUpdatedAt": a.machine.Now().UnixMilli(),
 	}
 	if status == "waiting" {
 		file["waitingFor"] = "permission prompt"

@@ -192,7 +192,7 @@ func (a *agent) write(lines ...line) error {
 			Ordinal   int       `json:"ordinal"`
 			Type      string    `json:"type"`
 			Payload   object    `json:"payload"`
-		}{time.Now().UTC(), a.ordinal, l.kind, l.payload})
+		}{a.machine.Now().UTC(), a.ordinal, l.kind, l.payload})
 		if err != nil {
 			return fmt.Errorf("encode %s: %w", l.kind, err)
 		}
