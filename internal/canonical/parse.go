@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -125,6 +126,9 @@ func parseEvent(text []byte, session string) (e Event, err error) {
 	return e, e.check()
 }
 
+// IsPlausible reports whether an event may have a time. [Parse] refuses any other.
+func IsPlausible(t time.Time) bool { return t.Unix() > 0 && t.UTC().Year() <= 9000 }
+
 func (e Event) check() error {
 	for _, id := range [][2]string{{"id", e.ID}, {"session_id", e.SessionID}, {"kind", e.Kind}} {
 		if id[1] == "" {
@@ -137,7 +141,7 @@ func (e Event) check() error {
 	switch {
 	case e.Time.IsZero():
 		return errors.New("ts is missing")
-	case e.Time.Unix() <= 0 || e.Time.Year() > 9000:
+	case !IsPlausible(e.Time.Time):
 		return errors.New("ts is not between the years 1970 and 9000")
 	case e.Seq < 0 || e.Seq > maxCount:
 		return fmt.Errorf("seq is not between 0 and %d", int64(maxCount))

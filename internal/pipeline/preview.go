@@ -96,7 +96,7 @@ func (p previewer) record(r event.Record) event.Record {
 	return r
 }
 
-// boundedCall returns a copy of a call with counts that are safe to add up.
+// boundedCall returns a copy of a call with counts that are safe to add up, and no part larger than its whole.
 func boundedCall(given *event.ModelCall) *event.ModelCall {
 	if given == nil {
 		return &event.ModelCall{}
@@ -110,7 +110,9 @@ func boundedCall(given *event.ModelCall) *event.ModelCall {
 		for _, n := range []*int64{&t.Input, &t.CacheRead, &t.CacheWrite, &t.CacheWrite1h, &t.Output, &t.Reasoning} {
 			*n = min(max(*n, 0), maxTokens)
 		}
+		t.CacheWrite1h, t.Reasoning = min(t.CacheWrite1h, t.CacheWrite), min(t.Reasoning, t.Output)
 		call.Tokens = &t
 	}
+	call.WebSearches = max(call.WebSearches, 0)
 	return &call
 }

@@ -16,6 +16,10 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-monitor-proxy/amp/internal/canonical"
+
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 )
 
 // The formats, by their names for amp ingest --adapter.
@@ -226,11 +230,25 @@ func IsJSON(content string) bool {
 	return objects > 0 && 2*objects >= seen
 }
 
+var errNoObject = errors.New("the line is not a JSON object")
+
+// CheckLine says why no parser may see a line. One that is nested deeper than encoding/json allows is no object.
+func CheckLine(line string) error {
+	text := []byte(line)
+	if !strings.HasPrefix(line, "{") || !json.Valid(text) {
+		return errNoObject
+	}
+	if err := jsonlist.Check(text, jsonlist.MaxElements); err != nil {
+		return fmt.Errorf("the line has %w", err)
+	}
+	return nil
+}
+
 // objects visits the type, time and payload of each line of JSON.
 func (l *Log) objects(content string, visit func(kind string, at time.Time, payload gjson.Result)) {
 	for number, line := range Lines(content) {
-		if line[0] != '{' || !json.Valid([]byte(line)) {
-			l.Bad.Add(BadLine{Line: number, Error: "the line is not a JSON object"})
+		if err := CheckLine(line); err != nil {
+			l.Bad.Add(BadLine{Line: number, Error: err.Error()})
 			continue
 		}
 		fields := gjson.GetMany(line, "type", "timestamp", "payload")
@@ -247,7 +265,7 @@ func (l *Log) objects(content string, visit func(kind string, at time.Time, payl
 func parseTime(text string) (time.Time, bool) {
 	text = strings.Replace(text, " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
-		if at, err := time.Parse(layout, text); err == nil && at.Unix() > 0 {
+		if at, err := time.Parse(layout, text); err == nil && canonical.IsPlausible(at) {
 			return at.UTC().Truncate(time.Millisecond), true
 		}
 	}

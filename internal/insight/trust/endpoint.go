@@ -133,15 +133,17 @@ func parseAddress(endpoint string) address {
 		return address{text: endpoint, host: ip.String()}
 	}
 	prefix := either(strings.Contains(endpoint, "://"), "", "//")
+	// What has no better form is still shown without its user and its query.
+	bare, _, _ := strings.Cut(endpoint, "?")
+	bare = bare[strings.LastIndexByte(bare, '@')+1:]
 	u, err := url.Parse(prefix + endpoint)
 	if err != nil {
-		text, _, _ := strings.Cut(endpoint, "?")
-		return address{text: text[strings.LastIndexByte(text, '@')+1:]}
+		return address{text: bare}
 	}
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	shown := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
 	return address{
-		text: cmp.Or(strings.TrimPrefix(shown.String(), prefix), endpoint), host: host, path: u.Path,
+		text: cmp.Or(strings.TrimPrefix(shown.String(), prefix), bare), host: host, path: u.Path,
 		onDisk: u.Scheme == "file" || u.Scheme == "unix" || u.Scheme == "" && host == "" && u.Path != "",
 	}
 }
