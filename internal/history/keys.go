@@ -95,11 +95,13 @@ type Grant struct {
 
 // GrantOf returns what a secret opens, or [ErrNoTenant] if it is unknown or revoked.
 func (s *Store) GrantOf(ctx context.Context, secret string) (g Grant, err error) {
-	err = eachRow(ctx, s.reader, `SELECT t.id, t.name, t.on_loop, k.id, k.name, k.scope, k.per_second
-		FROM access_keys k JOIN tenants t ON t.id = k.tenant WHERE k.hash = ? AND k.revoked_at = 0`, []any{hashKey(secret)}, func(rows *sql.Rows) error {
-		return rows.Scan(&g.Tenant, &g.TenantName, &g.OnLoop, &g.KeyID, &g.KeyName, &g.Scope, &g.PerSecond)
-	})
-	if err == nil && g.Tenant == "" {
+	// Every request with a key asks this, and compiling it costs more than running it.
+	query, err := s.grants.compiled(ctx, s.reader, `SELECT t.id, t.name, t.on_loop, k.id, k.name, k.scope, k.per_second
+		FROM access_keys k JOIN tenants t ON t.id = k.tenant WHERE k.hash = ? AND k.revoked_at = 0`)
+	if err == nil {
+		err = query.QueryRowContext(ctx, hashKey(secret)).Scan(&g.Tenant, &g.TenantName, &g.OnLoop, &g.KeyID, &g.KeyName, &g.Scope, &g.PerSecond)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
 		return g, ErrNoTenant
 	}
 	return g, failed("check a key", err)

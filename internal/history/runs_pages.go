@@ -34,7 +34,7 @@ func (s *Store) SlowestCalls(ctx context.Context, scope Scope, limit int) ([]Ste
 
 // Decided returns the latest steps that were denied or name a hitl.decision, the latest first.
 func (s *Store) Decided(ctx context.Context, scope Scope, limit int) ([]Step, error) {
-	where := scope.onRecords(isStep + ` AND (r.parser = -1 AND r.body LIKE '%hitl.decision"%' OR r.failed = 1 AND r.body LIKE '%"outcome":"denied"%')`)
+	where := scope.onRecords(isStep + " AND r.decided = 1")
 	return s.pageOfSteps(ctx, scope, where, "r.at DESC, r.id DESC", limit)
 }
 

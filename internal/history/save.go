@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"database/sql"
 	"slices"
+	"strings"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
 )
@@ -31,7 +32,7 @@ func (t *transaction) loadFallbacks() error {
 }
 
 func (t *transaction) saveRows() error {
-	added := t.inserter("records (change, session, at, hidden, cost, file, parser, body, parts, label, failed, took, id, kind, scope, hash)")
+	added := t.inserter("records (change, session, at, hidden, cost, file, parser, body, parts, label, failed, decided, took, id, kind, scope, hash)")
 	for _, r := range t.order {
 		if err := t.saveRow(r, added); err != nil {
 			return err
@@ -66,14 +67,17 @@ func (t *transaction) saveRow(r *row, added *inserter) error {
 	if f := t.files[r.file]; f != nil {
 		f.firstID, f.lastID = min(cmp.Or(f.firstID, r.id), r.id), max(f.lastID, r.id)
 	}
-	args := append(make([]any, 0, 16), t.change, c.session, c.at, int64(c.hidden),
+	decided := record.Outcome == event.Denied || c.parser == noParser && strings.Contains(c.body, `hitl.decision"`)
+	args := append(make([]any, 0, 17), t.change, c.session, c.at, int64(c.hidden),
 		orNull(c.cost.Int64, c.cost.Valid), c.file, int64(c.parser), c.body, orNull(c.parts.String, c.parts.Valid),
-		record.Name, oneIf(record.Failed()), orNull(int64(max(0, record.End.Sub(record.Start))), !record.Start.IsZero() && !record.End.IsZero()), r.id)
+		record.Name, oneIf(record.Failed()), oneIf(decided),
+		orNull(int64(max(0, record.End.Sub(record.Start))), !record.Start.IsZero() && !record.End.IsZero()), r.id)
 	if r.stored == nil {
 		return added.add(append(args, string(record.Kind), r.scope, r.hash)...)
 	}
 	t.tally(r.stored.record, r.stored.columns, -1)
-	return t.exec("UPDATE records SET change = ?, session = ?, at = ?, hidden = ?, cost = ?, file = ?, parser = ?, body = ?, parts = ?, label = ?, failed = ?, took = ? WHERE id = ?", args...)
+	return t.exec(`UPDATE records SET change = ?, session = ?, at = ?, hidden = ?, cost = ?, file = ?, parser = ?, body = ?, parts = ?,
+		label = ?, failed = ?, decided = ?, took = ? WHERE id = ?`, slices.Clone(args)...)
 }
 
 func oneIf(holds bool) int64 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"sync"
+	"sync/atomic"
 )
 
 // maxStatements is more than the writer has.
@@ -47,4 +48,20 @@ func (c *statements) wants(query string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.byQuery[query] == nil && len(c.byQuery) < maxStatements
+}
+
+// A statement is one query that stays compiled, from its first use until the database is closed.
+type statement struct{ kept atomic.Pointer[sql.Stmt] }
+
+func (s *statement) compiled(ctx context.Context, db *sql.DB, query string) (*sql.Stmt, error) {
+	if s.kept.Load() == nil {
+		prepared, err := db.PrepareContext(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		if !s.kept.CompareAndSwap(nil, prepared) {
+			_ = prepared.Close() //nolint:sqlclosecheck // Only the one that lost the race is closed.
+		}
+	}
+	return s.kept.Load(), nil
 }

@@ -67,6 +67,7 @@ type Store struct {
 	// writer has one connection, so its transactions take turns.
 	writer, reader *sql.DB
 	compiled       statements
+	grants         statement
 	changed        broadcast
 	// postgres and holder are nil on SQLite.
 	postgres *listener

@@ -53,6 +53,7 @@ func Spans(from Sender, spans []Span, meta map[string]any, now time.Time) ([]pip
 		if t == nil {
 			t = &trace{Submission: from.submission(from.Session(s.TraceID))}
 			if i == 0 {
+				t.Records = make([]event.Record, 0, len(spans)) // Most batches are of one trace.
 				t.describe(meta, &faults)
 			}
 			byID[s.TraceID], traces = t, append(traces, t)

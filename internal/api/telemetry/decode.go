@@ -118,7 +118,8 @@ func membersOf(object gjson.Result) map[string]any {
 
 // spansOf stops one past the limit, which is enough for the batch to be refused.
 func spansOf(array gjson.Result, faults *report.Invalid) []report.Span {
-	spans, places := []report.Span{}, fieldsOf(reflect.TypeFor[report.Span]())
+	spans := make([]report.Span, 0, min(array.Get("#").Int(), report.MaxSpans+1))
+	places := fieldsOf(reflect.TypeFor[report.Span]())
 	path := func() string { return fmt.Sprintf("spans.%d.", len(spans)-1) }
 	array.ForEach(func(_, value gjson.Result) bool {
 		spans = append(spans, report.Span{})

@@ -57,6 +57,7 @@ CREATE TABLE records (
     hidden  BIGINT NOT NULL,
     label   TEXT COLLATE "C" NOT NULL,
     failed  BIGINT NOT NULL,
+    decided BIGINT NOT NULL,
     took    BIGINT,
     cost    BIGINT,
     scope   BIGINT NOT NULL,

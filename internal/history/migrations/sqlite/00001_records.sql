@@ -55,6 +55,7 @@ CREATE TABLE records (
     hidden  INTEGER NOT NULL,    -- 1 if it counts for nothing, and is shown nowhere
     label   TEXT NOT NULL,       -- the name of a tool or a note
     failed  INTEGER NOT NULL,    -- 1 if it ended badly
+    decided INTEGER NOT NULL,    -- 1 if it was denied, or reports a hitl.decision
     took    BIGINT,              -- nanoseconds, if both its times are known
     cost    BIGINT,              -- of a model call that has a price
     scope   BIGINT NOT NULL,     -- with hash, the natural key

@@ -2,5 +2,4 @@
 -- What the trace queries look for among all runs. A query must repeat an index's condition word for word.
 CREATE INDEX records_that_failed ON records (at) WHERE failed = 1;
 CREATE INDEX records_by_duration ON records (took) WHERE took IS NOT NULL AND (kind = 'model_call' OR kind = 'tool_call');
-CREATE INDEX records_with_decision ON records (at)
-    WHERE (parser = -1 AND body LIKE '%hitl.decision"%' OR failed = 1 AND body LIKE '%"outcome":"denied"%');
+CREATE INDEX records_with_decision ON records (at) WHERE decided = 1;
