@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/agent-monitor-proxy/amp/internal/client"
 	"github.com/agent-monitor-proxy/amp/internal/datadir"
 	"github.com/agent-monitor-proxy/amp/internal/service"
 )
@@ -75,7 +76,7 @@ func (a *app) installService(ctx context.Context, force bool) error {
 	}
 	a.printf("The service is installed in %s", service.Place())
 	if dir.Locked() {
-		if err := a.stop(ctx, force); err != nil {
+		if err := a.stop(ctx, client.Target{Dir: dir}, force); err != nil {
 			return err
 		}
 	}

@@ -30,12 +30,18 @@ func stopCommand(app *app) *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	force := cmd.Flags().Bool("force", false, "stop it although agents depend on it")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return app.stop(cmd.Context(), *force) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := app.clientConfig()
+		if err != nil {
+			return err
+		}
+		return app.stop(cmd.Context(), app.target(cfg), *force)
+	}
 	return cmd
 }
 
-func (a *app) stop(ctx context.Context, force bool) error {
-	daemon, target, err := a.connect(ctx)
+func (a *app) stop(ctx context.Context, target client.Target, force bool) error {
+	daemon, err := target.Connect(ctx)
 	if errors.Is(err, client.ErrNoDaemon) {
 		a.printf("%v", err)
 		return nil
