@@ -12,6 +12,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter/internal/livedb"
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 	"github.com/agent-monitor-proxy/amp/internal/timing"
 )
 
@@ -114,12 +115,15 @@ func readIDs(ctx context.Context, store string) (ids []string, err error) {
 	return ids, err
 }
 
-// queryValue gives nothing for a key that is missing, or whose value is longer than a line may be.
+// queryValue gives nothing for a key that is missing, or whose value is past the limits of a line.
 func queryValue(ctx context.Context, tx *sql.Tx, key string) (gjson.Result, error) {
 	var value string
 	err := tx.QueryRowContext(ctx, `SELECT value FROM cursorDiskKV WHERE key = ? AND octet_length(value) <= ?`, key, tail.MaxLine).Scan(&value)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
+	}
+	if jsonlist.CheckForGJSON([]byte(value)) != nil {
+		value = ""
 	}
 	return gjson.Parse(value), err
 }

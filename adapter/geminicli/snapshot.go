@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter/tail"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 )
 
 // isSnapshot holds for the file of an older version: one object with all the
@@ -21,6 +22,9 @@ func isSnapshot(path string) bool { return filepath.Ext(path) == ".json" }
 func readSnapshot(path string) ([]event.Record, error) {
 	content, err := readWhole(path)
 	if err != nil || len(content) == 0 {
+		return nil, err
+	}
+	if err := jsonlist.CheckForGJSON(content); err != nil {
 		return nil, err
 	}
 	p := newParser(path)

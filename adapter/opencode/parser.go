@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-monitor-proxy/amp/adapter/internal/follow"
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 	"github.com/agent-monitor-proxy/amp/internal/toolinput"
 )
 
@@ -72,6 +73,10 @@ type content struct {
 
 func (p *parser) object(name, data string) (gjson.Result, bool) {
 	data = strings.TrimPrefix(data, "\ufeff")
+	if err := jsonlist.CheckForGJSON([]byte(data)); err != nil {
+		p.skipped = append(p.skipped, fmt.Errorf("%.200s: %w", name, err))
+		return gjson.Result{}, false
+	}
 	if value := gjson.Parse(data); value.IsObject() && gjson.Valid(data) {
 		return value, true
 	}

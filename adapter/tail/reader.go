@@ -138,7 +138,7 @@ func (r *reader) parse(line []byte) {
 		r.skipped(errBareCR)
 		return
 	}
-	if err := jsonlist.Check(line, jsonlist.MaxElements); err != nil {
+	if err := jsonlist.CheckForGJSON(line); err != nil {
 		r.skipped(err)
 		return
 	}

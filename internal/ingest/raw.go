@@ -22,6 +22,9 @@ import (
 // MaxBytes is the size of the largest request, as JSON.
 const MaxBytes = 128 << 20
 
+// maxLines bounds the time that a raw log takes, and the memory of its longest message.
+const maxLines = 2_000_000
+
 // maxIDBytes bounds the id that a log gives its session, which is part of each event's.
 const maxIDBytes = 256
 
@@ -117,6 +120,9 @@ func (in *Ingester) ingest(ctx context.Context, from logbook.Writer, request Req
 	}
 	if strings.TrimSpace(job.raw) == "" {
 		return Result{}, badInput("the raw log is empty")
+	}
+	if strings.Count(strings.TrimSuffix(job.raw, "\n"), "\n") >= maxLines {
+		return Result{}, badInput("the raw log is over the limit of %d lines", maxLines)
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,11 +41,10 @@ func (in *Ingester) readTranscript(format, content string) (transcript, bool) {
 	if !rawlog.IsJSON(content) {
 		return transcript{}, false
 	}
-	// No parser sees a line that is no JSON, or is nested deeper than encoding/json allows.
 	var good strings.Builder
-	sound := map[int]bool{}
+	faults := map[int]error{}
 	for number, line := range rawlog.Lines(content) {
-		if sound[number] = json.Valid([]byte(line)); sound[number] {
+		if faults[number] = rawlog.CheckLine(line); faults[number] == nil {
 			good.WriteString(line)
 			good.WriteByte('\n')
 		}
@@ -62,8 +60,8 @@ func (in *Ingester) readTranscript(format, content string) (transcript, bool) {
 		}
 		t := transcript{agent: a.Identity(), format: reader.CopyFormat()}
 		for number, line := range rawlog.Lines(content) {
-			if !sound[number] {
-				t.bad.Add(rawlog.BadLine{Line: number, Error: "the line is not a JSON object"})
+			if err := faults[number]; err != nil {
+				t.bad.Add(rawlog.BadLine{Line: number, Error: err.Error()})
 			} else if records, err := parse([]byte(line), t.records); err != nil {
 				t.bad.Add(rawlog.BadLine{Line: number, Error: err.Error()})
 			} else {

@@ -9,7 +9,7 @@ import (
 func FuzzCount(f *testing.F) {
 	f.Add([]byte(`{"a" : [1, [ ], {}, "],\"", {"b:":[null]}], "c":{"d":"\\"}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if got := count(text); gjson.ValidBytes(text) && got != elementsIn(gjson.ParseBytes(text)) {
+		if got, _ := measure(text); gjson.ValidBytes(text) && got != elementsIn(gjson.ParseBytes(text)) {
 			t.Fatalf("%s has %d elements, and %d are counted", text, elementsIn(gjson.ParseBytes(text)), got)
 		}
 	})

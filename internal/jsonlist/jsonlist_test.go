@@ -2,6 +2,7 @@ package jsonlist
 
 import (
 	"errors"
+	"strings"
 	"testing"
 )
 
@@ -19,6 +20,19 @@ func TestOnlyElementsOfListsCount(t *testing.T) {
 		}
 		if err := Check([]byte(text), elements-1); !errors.Is(err, ErrTooMany) {
 			t.Errorf("%s past its edge: %v", text, err)
+		}
+	}
+}
+
+func TestNestingIsBoundedOutsideStrings(t *testing.T) {
+	for text, want := range map[string]error{
+		strings.Repeat(`{"a":`, 10_000):            nil,
+		strings.Repeat(`{"a":`, 10_001):            errTooDeep,
+		`"` + strings.Repeat("[", 10_001) + `"`:    nil,
+		"[" + strings.Repeat("[],", 10_001) + "0]": nil,
+	} {
+		if err := CheckForGJSON([]byte(text)); !errors.Is(err, want) {
+			t.Errorf("%.20s of %d bytes: %v", text, len(text), err)
 		}
 	}
 }

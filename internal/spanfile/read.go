@@ -88,7 +88,7 @@ func (r *reading) takeDocument(document []byte) error {
 		r.Skip("", errTooLarge)
 		return r.Commit(nil, nil)
 	}
-	if err := jsonlist.Check(document, jsonlist.MaxElements); err != nil {
+	if err := jsonlist.CheckForGJSON(document); err != nil {
 		r.Skip("", err)
 		return r.Commit(nil, nil)
 	}

@@ -1,9 +1,12 @@
 package historyapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/agent-monitor-proxy/amp/internal/api/internal/period"
@@ -47,12 +50,18 @@ func (a api) prune(r *request) (any, error) {
 // readPruneQuery is strict, because a misspelt dryRun would delete.
 func readPruneQuery(body io.Reader) (query history.PruneQuery, err error) {
 	var asked pruneRequest
-	decoder := json.NewDecoder(body)
+	text, err := io.ReadAll(body)
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return query, refusal{http.StatusRequestEntityTooLarge, fmt.Errorf("the request body is over the limit of %d bytes", tooLarge.Limit)}
+	} else if err != nil {
+		return query, badRequest("bad request body: %w", err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&asked); err != nil && !errors.Is(err, io.EOF) {
 		return query, badRequest("bad request body: %w", err)
 	}
-	if decoder.More() {
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return query, badRequest("bad request body: there is more after the JSON object")
 	}
 	if asked.Before == "" && asked.Session == "" {

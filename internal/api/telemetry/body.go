@@ -41,7 +41,11 @@ func readObject(r *http.Request) (gjson.Result, error) {
 }
 
 func readText(r *http.Request) (string, error) {
-	data, err := httpio.ReadBody(r, maxBatchBytes)
+	limit := int64(maxOtherBytes)
+	if r.URL.Path == batchPath {
+		limit = maxBatchBytes
+	}
+	data, err := httpio.ReadBody(r, limit)
 	if errors.Is(err, httpio.ErrEncoding) {
 		err = refusal{http.StatusUnsupportedMediaType, fmt.Sprintf("Content-Encoding is %.20q: use gzip or none", r.Header.Get("Content-Encoding"))}
 	} else if tooLarge := new(*http.MaxBytesError); err != nil && !errors.As(err, tooLarge) {
