@@ -54,14 +54,30 @@ func TestBothEncodingsGiveOneFlatSpan(t *testing.T) {
 	}
 }
 
+func inSpan(fields []byte) string {
+	return string(appendSized(nil, 1, appendSized(nil, 2, appendSized(nil, 2, fields))))
+}
+
+func TestProtobufThatIsNestedWithoutEndIsRefused(t *testing.T) {
+	var value []byte
+	for range maxNesting / 2 {
+		value = appendSized(nil, 5, appendSized(nil, 1, value))
+	}
+	if _, _, err := Traces([]byte(inSpan(appendSized(nil, 9, appendSized(nil, 2, value)))), Protobuf); !errors.Is(err, errTooDeep) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestExportPastALimitIsRefused(t *testing.T) {
 	const span = `{"traceId":"5b8efff798038103d269b633813fc60c","spanId":"eee19b7ec3c1b174","startTimeUnixNano":1}`
 	for name, c := range map[string]struct {
 		Encoding
 		data string
 	}{
-		"items in JSON":     {JSON, `{"resourceSpans":[{"scopeSpans":[{"spans":[` + strings.Repeat("{},", maxItems) + `{}]}]}]}`},
-		"items in protobuf": {Protobuf, string(appendSized(nil, 1, appendSized(nil, 2, bytes.Repeat([]byte{2<<3 | 2, 0}, maxItems))))},
+		"items in JSON":      {JSON, `{"resourceSpans":[{"scopeSpans":[{"spans":[` + strings.Repeat("{},", maxItems) + `{}]}]}]}`},
+		"items in protobuf":  {Protobuf, string(appendSized(nil, 1, appendSized(nil, 2, bytes.Repeat([]byte{2<<3 | 2, 0}, maxItems))))},
+		"events in protobuf": {Protobuf, inSpan(bytes.Repeat([]byte{11<<3 | 2, 0}, maxParts-2))},
+		"values in protobuf": {Protobuf, inSpan(appendSized(nil, 9, appendSized(nil, 2, appendSized(nil, 5, bytes.Repeat([]byte{1<<3 | 2, 0}, maxParts-3)))))},
 		"inherited attributes": {JSON, `{"resourceSpans":[{"resource":{"attributes":[{"key":"k","value":{"stringValue":"` + strings.Repeat("x", 1<<20) +
 			`"}}]},"scopeSpans":[{"spans":[` + strings.Repeat(span+",", 128) + span + `]}]}]}`},
 	} {
