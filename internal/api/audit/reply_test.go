@@ -25,12 +25,12 @@ func TestOnlyTheOwnerIsToldWhyHistoryFails(t *testing.T) {
 			},
 			Routes: []server.Route{{Method: http.MethodGet, Path: "/broken", Access: server.AccessHistory, Tenants: true, Handler: answer(respond)}},
 		})
-		for key, told := range map[string]bool{"owner": true, "tenant": false} {
+		for key, told := range map[string]bool{"owner": true, "al_tenant": false} {
 			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://localhost/broken", nil)
 			r.Header.Set("Authorization", "Bearer "+key)
 			s.ServeHTTP(w, r)
 			if w.Code < http.StatusInternalServerError || strings.Contains(w.Body.String(), secret) != told {
-				t.Errorf("%v: the %s gets %d %s", cause, key, w.Code, w.Body)
+				t.Errorf("%v: the key %s gets %d %s", cause, key, w.Code, w.Body)
 			}
 		}
 	}

@@ -170,9 +170,9 @@ func TestPruneDeletesOnlyWhatIsBefore(t *testing.T) {
 
 func TestPricesNameWhatIsUnpricedAndCanBeUpdated(t *testing.T) {
 	r := newRig(t, call("s", 0, "novel"))
-	equal(t, "unpriced", ask[priceList](r, "prices").Unpriced, []string{"novel"})
-	equal(t, "prices of a known model", len(ask[priceList](r, "prices?model="+pricedModel).Prices), 1)
-	equal(t, "prices of an unknown model", ask[priceList](r, "prices?model=novel").Prices, []price.Entry{})
+	equal(t, "unpriced", ask[PriceList](r, "prices").Unpriced, []string{"novel"})
+	equal(t, "prices of a known model", len(ask[PriceList](r, "prices?model="+pricedModel).Prices), 1)
+	equal(t, "prices of an unknown model", ask[PriceList](r, "prices?model=novel").Prices, []price.Entry{})
 	equal(t, "added", ask[price.Report](r, "prices/update ").Added, []string{"novel"})
 	r.offline = true
 	r.refused("prices/update ", http.StatusBadGateway, "no route to host")
