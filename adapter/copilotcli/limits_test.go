@@ -2,6 +2,9 @@ package copilotcli
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -18,5 +21,18 @@ func TestWhatIsOpenIsBounded(t *testing.T) {
 	}
 	if got := [3]int{len(p.Tools), len(p.Asks), len(p.Subagents)}; got != [3]int{256, 256, 256} {
 		t.Errorf("calls, approvals and subagents: %v", got)
+	}
+}
+
+func TestWorkspaceIsReadUpToItsLimit(t *testing.T) {
+	const workspace = "name: a\n"
+	p := parser{folder: t.TempDir()}
+	for size, want := range map[int]string{1 << 20: "a", 1<<20 + 1: ""} {
+		if err := os.WriteFile(filepath.Join(p.folder, "workspace.yaml"), []byte(workspace+strings.Repeat("#", size-len(workspace))), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := p.title(); got != want {
+			t.Errorf("of %d bytes: %q", size, got)
+		}
 	}
 }

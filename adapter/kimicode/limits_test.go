@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -26,5 +27,18 @@ func TestAForkOfItselfHasBoundedAncestors(t *testing.T) {
 	}
 	if got := len(ancestorsOf(folder, readState(folder))); got != 64 {
 		t.Errorf("%d generations were traced", got)
+	}
+}
+
+func TestStateIsReadUpToItsLimit(t *testing.T) {
+	const state = `{"forkedFrom":"a"}`
+	folder := t.TempDir()
+	for size, want := range map[int]string{8 << 20: "a", 8<<20 + 1: ""} {
+		if err := os.WriteFile(filepath.Join(folder, "state.json"), []byte(state+strings.Repeat(" ", size-len(state))), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := readState(folder).forkedFrom; got != want {
+			t.Errorf("of %d bytes: %q", size, got)
+		}
 	}
 }

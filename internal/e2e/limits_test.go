@@ -277,6 +277,16 @@ func TestLimitsOfValuesHoldAtTheirEdges(t *testing.T) {
 		c.post("/api/gateway/begin", `{"goal":"g"}`, "X-Amp-Client", letters(128))
 		c.refuses("/api/gateway/begin", `{"goal":"g"}`, http.StatusBadRequest, "128", "X-Amp-Client", letters(129))
 
+		proxy := capped{&node{m: c.m, port: 9528, key: "made-up"}}
+		const question = `{"model":"m","max_tokens":1,"messages":[{"role":"user","content":"hi"}]}`
+		proxy.post("/anthropic/v1/messages", question, "X-AgentLens-Trace-Id", letters(128))
+		proxy.refuses("/anthropic/v1/messages", question, http.StatusBadRequest, "128", "X-AgentLens-Trace-Id", letters(129))
+		change := func(key, agentBytes int) string {
+			return fmt.Sprintf(`{"key":"%d","record":{"kind":"prompt","text":"hi","session":{"id":"s","agent":"%s"}}}`, key, letters(agentBytes))
+		}
+		receipt := c.post("/api/forward/records", recordsHead+`,"through":{"change":2},"changes":[`+change(1, 128)+","+change(2, 129)+`]}`)
+		equal(c.m, "records left out for their agent's type", receipt.Get("refused").Int(), 1)
+
 		// Go's server reads 4 KiB past its limit on headers before it refuses.
 		for port, limit := range map[int]int{9527: 64 * kib, 9528: mib} {
 			listener := capped{&node{m: c.m, port: port, key: c.key}}
