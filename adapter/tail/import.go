@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/agent-monitor-proxy/amp/adapter"
+	"github.com/agent-monitor-proxy/amp/bus/event"
 )
 
 // A batch is committed once it has this many records or covers this many bytes.
@@ -24,9 +26,15 @@ const (
 // command's own limit.
 const maxWindow = 128 << 20
 
-// chunks spares an import of many files a new buffer for each, which would be
+// A workspace is what an import reads into, and parses into.
+type workspace struct {
+	chunk   [chunkSize]byte
+	records []event.Record
+}
+
+// workspaces spares an import of many files new buffers for each, which would be
 // most of what it allocates.
-var chunks sync.Pool
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // savedState is the content of a checkpoint.
 type savedState struct {
@@ -105,15 +113,16 @@ func (j *importer) readCompressed(ctx context.Context, file *os.File, now stamp)
 }
 
 func (j *importer) commitAll(ctx context.Context, in io.Reader) error {
-	chunk, ok := chunks.Get().(*[chunkSize]byte)
-	if !ok {
-		chunk = new([chunkSize]byte)
-	}
-	defer chunks.Put(chunk)
+	space := workspaces.Get().(*workspace)
+	j.records = space.records
+	defer func() {
+		space.records = slices.Delete(j.records, 0, len(j.records))
+		workspaces.Put(space)
+	}()
 
 	committed := j.offset()
 	var commitErr error
-	half, readErr := j.consume(cancellable{ctx, in}, chunk[:0], func() error {
+	half, readErr := j.consume(cancellable{ctx, in}, space.chunk[:0], func() error {
 		if len(j.records) >= batchRecords || j.offset()-committed >= batchBytes {
 			committed = j.offset()
 			commitErr = j.commit(nil)
@@ -138,11 +147,12 @@ func (j *importer) commitAll(ctx context.Context, in io.Reader) error {
 func (j *importer) commit(half []byte) error {
 	checkpoint, err := json.Marshal(savedState{Position: j.position, Parser: j.parser})
 	if err != nil {
-		return fmt.Errorf("save the parser's state: %w", err)
+		// One line can cause it, by a time past the year 9999. With no checkpoint the records still count.
+		j.skip(fmt.Errorf("the parser's state cannot be saved, so the file will be read from its start again: %w", err))
 	}
 	j.parseEarly(half)
-	records := j.records
-	j.records = nil
+	records := append([]event.Record(nil), j.records...)
+	j.records = slices.Delete(j.records, 0, len(j.records))
 	return j.out.Commit(records, checkpoint)
 }
 

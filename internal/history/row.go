@@ -34,6 +34,9 @@ type row struct {
 	pruned bool
 	// reportedAt is when this transaction took a program's report of it, if it did.
 	reportedAt time.Time
+	// latest is the last sighting that this transaction took, and latestBody its body, if that is known.
+	latest     *event.Record
+	latestBody string
 	// stored is the row as the database has it, if it does.
 	stored *snapshot
 }

@@ -53,7 +53,7 @@ func (t *transaction) saveRow(r *row, added *inserter) error {
 		t.tally(r.stored.record, r.stored.columns, -1)
 		return t.exec("DELETE FROM records WHERE id = ?", r.id)
 	}
-	c, err := t.derive(r, *record)
+	c, err := t.derive(r, record)
 	if err != nil || (r.stored != nil && r.stored.columns == c) {
 		return err
 	}
@@ -96,18 +96,18 @@ func orNull[T any](value T, valid bool) any {
 }
 
 // derive returns the columns of a row whose parts merge into record.
-func (t *transaction) derive(r *row, record event.Record) (columns, error) {
+func (t *transaction) derive(r *row, record *event.Record) (columns, error) {
 	session, err := t.session(record.Session)
 	if err != nil {
 		return columns{}, err
 	}
-	c := columns{session: session.id, at: millis(began(record)), file: r.file, parser: r.parser}
+	c := columns{session: session.id, at: millis(began(*record)), file: r.file, parser: r.parser}
 	if r.absorbed || (record.Call != nil && record.Call.Superseded) || (record.Fallback && session.filed == 1) ||
-		(record.Kind == event.KindSession && record.Copied) || session.overrules(&record) {
+		(record.Kind == event.KindSession && record.Copied) || session.overrules(record) {
 		c.hidden = 1
 	}
 	if record.Kind == event.KindModelCall && t.prices != nil {
-		if cost, priced := t.prices.Cost(*record.Call, began(record)); priced {
+		if cost, priced := t.prices.Cost(*record.Call, began(*record)); priced {
 			c.cost = sql.NullInt64{Int64: int64(cost), Valid: true}
 		}
 	}
@@ -116,9 +116,15 @@ func (t *transaction) derive(r *row, record event.Record) (columns, error) {
 			return c, err
 		}
 	}
-	record.Session = event.Session{}
-	c.body, err = encode(&record)
+	if c.body = r.latestBody; record != r.latest || c.body == "" {
+		c.body, err = bodyOf(*record)
+	}
 	return c, err
+}
+
+func bodyOf(record event.Record) (string, error) {
+	record.Session = event.Session{}
+	return encode(&record)
 }
 
 // tally adds a record to the sums that it counts in, or with a sign of -1 takes it out.

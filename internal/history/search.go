@@ -141,7 +141,7 @@ func readHit(ctx context.Context, read *sql.Stmt, p place, terms []term) (hit Hi
 	if err := read.QueryRowContext(ctx, p.id).Scan(&hit.Kind, &hit.Session, &hit.SessionUUID, &hit.Agent, &hit.Host, &hit.Project, &body); err != nil {
 		return hit, false, err
 	}
-	if hit.Snippet, hit.Matches, found = excerpt(searchedText(hit.Kind, body), terms); found {
+	if hit.Snippet, hit.Matches, found = excerpt(searchedText(hit.Kind, string(body)), terms); found {
 		fields := gjson.GetManyBytes(body, "id", "name", "subagent")
 		hit.ID, hit.Name, hit.Subagent, hit.Time = fields[0].Str, strings.TrimPrefix(fields[1].Str, event.AuditNote), fields[2].Str, event.Millis(p.at)
 		if hit.Name == event.AuditPart {

@@ -14,18 +14,18 @@ import (
 const (
 	// searchable repeats the condition of PostgreSQL's index records_with_text word for word.
 	searchable = "r.kind IN ('prompt', 'reply', 'tool_call', 'note') AND (r.kind <> 'note' OR r.body ->> 'text' <> '')"
-	// stepBytes ends a page, or a step of indexing, early.
-	stepBytes = 4 << 20
+	// stepBytes ends a page early, and indexStepBytes a step of indexing, which keeps only the words.
+	stepBytes, indexStepBytes = 4 << 20, 8 << 20
 	// purgePages is how much of the index one step rewrites.
 	purgePages = 500
 )
 
 // searchedText returns what a search looks at in a record's body.
-func searchedText(kind event.Kind, body []byte) string {
+func searchedText(kind event.Kind, body string) string {
 	if kind == event.KindToolCall {
-		return gjson.GetBytes(body, "tool.summary").Str
+		return gjson.Get(body, "tool.summary").Str
 	}
-	return gjson.GetBytes(body, "text").Str
+	return gjson.Get(body, "text").Str
 }
 
 // Index adds up to limit new or changed records to the search index, and
@@ -64,12 +64,12 @@ func unindexed(ctx context.Context, tx *sql.Tx, after indexEntry, limit int) (en
 	defer func() { _ = rows.Close() }()
 	seen := map[string]bool{}
 	for size := 0; rows.Next(); {
-		if len(entries) == limit || size >= stepBytes {
+		if len(entries) == limit || size >= indexStepBytes {
 			return entries, true, nil
 		}
 		var entry indexEntry
 		var kind event.Kind
-		var body sql.RawBytes
+		var body string
 		if err := rows.Scan(&entry.change, &entry.id, &kind, &body); err != nil {
 			return nil, false, err
 		}

@@ -40,9 +40,10 @@ const (
 	// idleTime is how long an unused connection keeps its page cache.
 	idleTime = 15 * time.Second
 	// The writer's cache holds the two indexes of random keys for about half a
-	// million calls, and fills only during an import.
+	// million calls, and fills only during an import. The log keeps its size until
+	// the last connection closes, since overwriting a file costs less than growing it.
 	writerSettings = "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=cache_size(-24000)" +
-		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(4194304)&_pragma=temp_store(MEMORY)"
+		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)"
 	readerSettings = "_pragma=query_only(1)&_pragma=cache_size(-1000)"
 )
 

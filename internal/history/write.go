@@ -17,6 +17,21 @@ type Batch struct {
 	Checkpoint *Checkpoint
 	// Delivery, if set, is what another machine has forwarded.
 	Delivery *Delivery
+	// bodies, if set, has for each record its body, or nothing.
+	bodies []string
+}
+
+// Encoded returns the batch with its records encoded beforehand. Callers that
+// wait for the one writer can so do this part of its work side by side.
+func (b Batch) Encoded() Batch {
+	b.bodies = make([]string, len(b.Records))
+	for i := range b.Records {
+		// Pruning may alter a session's facts.
+		if b.Records[i].Kind != event.KindSession {
+			b.bodies[i], _ = bodyOf(storable(b.Records[i])) // The writer meets any error again.
+		}
+	}
+	return b
 }
 
 // Write merges batches into history in one transaction, which takes the next
@@ -55,6 +70,8 @@ type arrival struct {
 	record  *event.Record
 	session *session
 	from    origin
+	// body is the record's, if its batch was encoded.
+	body string
 }
 
 func (t *transaction) admit(batches []Batch) ([]arrival, error) {
@@ -68,7 +85,7 @@ func (t *transaction) admit(batches []Batch) ([]arrival, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, sighting := range batch.Records {
+		for i, sighting := range batch.Records {
 			if sighting.Kind == event.KindStatus || sighting.Kind == event.KindQuota {
 				continue
 			}
@@ -84,7 +101,11 @@ func (t *transaction) admit(batches []Batch) ([]arrival, error) {
 			if err != nil {
 				return nil, err
 			}
-			arrivals = append(arrivals, arrival{k, &record, session, from})
+			a := arrival{key: k, record: &record, session: session, from: from}
+			if batch.bodies != nil {
+				a.body = batch.bodies[i]
+			}
+			arrivals = append(arrivals, a)
 		}
 	}
 	return arrivals, nil
@@ -128,6 +149,7 @@ func (t *transaction) take(a arrival) {
 		t.adopt(r)
 	}
 	r.add(a.record, a.from)
+	r.latest, r.latestBody = a.record, a.body
 	a.session.witness(a.record)
 	if isActivity(a.record.Kind) && a.record.Source&event.SourceFile != 0 && !a.record.Copied && !a.record.Fallback && a.session.filed == 0 {
 		a.session.filed, a.session.newlyFiled, a.session.changed = 1, true, true

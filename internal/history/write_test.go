@@ -74,6 +74,11 @@ func TestSightingsGiveTheSameHistoryInAnyOrderAndRepetition(t *testing.T) {
 		batches := rapid.SliceOfN(rapid.Custom(drawBatch), 8, 20).Draw(rt, "batches")
 		mustWrite(t, atOnce, batches...)
 		shuffled := rapid.Permutation(slices.Concat(batches, batches[:4])).Draw(rt, "order")
+		for i := range shuffled {
+			if rapid.Bool().Draw(rt, "encoded") {
+				shuffled[i] = shuffled[i].Encoded()
+			}
+		}
 		for some := range slices.Chunk(shuffled, rapid.IntRange(1, 3).Draw(rt, "at a time")) {
 			mustWrite(t, piecemeal, some...)
 		}

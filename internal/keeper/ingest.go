@@ -32,7 +32,7 @@ type pendingWrite struct {
 // once they are committed. If it fails, none of them is stored. Concurrent
 // calls share a transaction, but not a failure.
 func (k *Keeper) Write(ctx context.Context, records []event.Record) error {
-	return k.writeNow(ctx, &pendingWrite{Batch: history.Batch{Records: records}, weight: weigh(records)})
+	return k.writeNow(ctx, &pendingWrite{Batch: history.Batch{Records: records}.Encoded(), weight: weigh(records)})
 }
 
 // Deliver is Write for what another machine has forwarded.

@@ -12,7 +12,7 @@ import (
 
 const (
 	// A step of the search index takes this many records.
-	urgentIndexStep     = 2000
+	urgentIndexStep     = 8000
 	backgroundIndexStep = 250
 )
 

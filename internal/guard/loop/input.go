@@ -18,9 +18,11 @@ const maxInput = 32 << 10
 // asideArguments do not change what a command does.
 const asideArguments = `description|justification|explanation|timeout|timeout_ms|yield_time_ms|max_output_tokens|prefix_rule`
 
+// placeArguments end the names of arguments that say where a call is aimed.
+var placeArguments = []string{"path", "file", "filename", "url", "uri", "dir", "directory", "cwd"}
+
 var (
 	asideArgument = regexp.MustCompile(`^(?:` + asideArguments + `)$`)
-	placeArgument = regexp.MustCompile(`(?i)(?:path|file|filename|url|uri|dir|directory|cwd)s?$`)
 	fileName      = regexp.MustCompile(`[/\\]|\w\.[A-Za-z]\w*\b`)
 	// placeFlag aims a command at one part of a project.
 	placeFlag = regexp.MustCompile(` (?:-[pCwn]|--(?:package|filter|workspace|project|namespace))[ =]\S+`)
@@ -87,7 +89,7 @@ func readArguments(tool string, object gjson.Result) input {
 			continue
 		}
 		settings = append(settings, name+"="+value.String())
-		if placeArgument.MatchString(name) {
+		if has(strings.HasSuffix, strings.TrimSuffix(strings.ToLower(name), "s"), placeArguments...) {
 			places = append(places, value.String())
 		}
 	}

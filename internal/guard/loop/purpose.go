@@ -2,6 +2,7 @@ package loop
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,13 +18,6 @@ const (
 	checking
 	// waiting lets time pass, or moves something that its result does not show.
 	waiting
-)
-
-// These match a tool's name in lower case, without its server, "_" and "-".
-var (
-	waitTool  = regexp.MustCompile(`wait|sleep|presskey|scroll|^(?:poll|watch|monitor|schedulewakeup)|(?:bash|shell|task|agent|command|terminal|process)output$|^(?:writestdin|readbash|readshell)$`)
-	checkTool = regexp.MustCompile(`status$|logs$|screenshot|snapshot$|^(?:tasklist|taskget|listagents)$`)
-	lookTool  = regexp.MustCompile(`^(?:read|view|grep|glob|list|search|find|websearch|webfetch|todo|updateplan|ls$)`)
 )
 
 // These match a statement of a command.
@@ -44,20 +38,31 @@ var (
 	changeFolder = regexp.MustCompile(`\bcd [^\s;&]+`)
 )
 
+// purposeOfTool goes by the name in lower case, without its server, "_" and "-".
 func purposeOfTool(name string) purpose {
 	if i := strings.LastIndex(name, "__"); i >= 0 {
 		name = name[i:]
 	}
 	name = strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
 	switch {
-	case waitTool.MatchString(name):
+	case has(strings.Contains, name, "wait", "sleep", "presskey", "scroll"),
+		has(strings.HasPrefix, name, "poll", "watch", "monitor", "schedulewakeup"),
+		has(strings.HasSuffix, name, "bashoutput", "shelloutput", "taskoutput", "agentoutput", "commandoutput", "terminaloutput", "processoutput"),
+		name == "writestdin", name == "readbash", name == "readshell":
 		return waiting
-	case checkTool.MatchString(name):
+	case has(strings.HasSuffix, name, "status", "logs", "snapshot"), strings.Contains(name, "screenshot"),
+		name == "tasklist", name == "taskget", name == "listagents":
 		return checking
-	case lookTool.MatchString(name):
+	case has(strings.HasPrefix, name, "read", "view", "grep", "glob", "list", "search", "find", "websearch", "webfetch", "todo", "updateplan"),
+		name == "ls":
 		return looking
 	}
 	return acting
+}
+
+// has reports whether a test of text holds with any of parts.
+func has(test func(text, part string) bool, text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return test(text, part) })
 }
 
 // statementsOf splits a command into pipelines, and leaves out cd. It ignores
