@@ -43,7 +43,7 @@ type corpus struct {
 
 func openCorpus(b *testing.B, dir string) corpus {
 	if dir == "" {
-		b.Skip("no corpus: see internal/bench/history")
+		b.Skip("no corpus: see internal/bench/run")
 	}
 	text, err := os.ReadFile(filepath.Join(dir, "truth.json"))
 	must(b, err)

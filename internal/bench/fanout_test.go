@@ -45,7 +45,7 @@ func fanOut(b *testing.B, stuck int) {
 	for range stuck {
 		d.subscribe()
 	}
-	ctx, cancel := context.WithTimeout(b.Context(), *window+5*time.Minute)
+	ctx, cancel := context.WithTimeout(b.Context(), *busy+5*time.Minute)
 	defer cancel()
 	readers := make([]reader, subscribers-stuck)
 	var reading sync.WaitGroup
@@ -57,7 +57,7 @@ func fanOut(b *testing.B, stuck int) {
 	// The resident size swings with garbage collection, so each quarter of the
 	// run is shown by its highest.
 	var peaks [4]float64
-	toolCalls, steps := 0, int(window.Seconds()*stepsPerSecond)
+	toolCalls, steps := 0, int(busy.Seconds()*stepsPerSecond)
 	began, cpu := time.Now(), d.cpu()
 	for i := range steps {
 		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Second / stepsPerSecond)))

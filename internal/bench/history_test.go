@@ -4,7 +4,6 @@ package bench
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,14 +13,9 @@ import (
 	"time"
 )
 
-var rounds = flag.Int("rounds", 5, "how often the history benchmarks run each command")
-
 // BenchmarkHistoryUsage runs in turn the floor, ccusage, and amp usage twice in a new data folder.
 func BenchmarkHistoryUsage(b *testing.B) {
 	c := openCorpus(b, *corpusDir)
-	if *ccusage == "" {
-		b.Skip("no ccusage: see internal/bench/history")
-	}
 	c.floor() // fills the page cache
 	var floors, peers, firsts, laters []effort
 	for range *rounds {

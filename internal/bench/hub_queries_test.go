@@ -14,7 +14,7 @@ import (
 	"github.com/agent-monitor-proxy/amp/internal/pgtest"
 )
 
-var hubRecords = flag.Int("hub-records", 5_000_000, "the size of the larger history that HubQueries asks")
+var hubRecords = flag.Int("hub-records", 500_000, "the size of the larger history that HubQueries asks")
 
 type hubQuery struct {
 	name string

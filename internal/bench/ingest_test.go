@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,8 +60,19 @@ func spanBatches(from time.Time) [][]spans.Span {
 	return slices.Collect(slices.Chunk(all, spansPerBatch))
 }
 
-// BenchmarkIngest posts spans that are live, beside bare inserts of the same batches.
+// BenchmarkIngest posts spans that are live, and then inserts the same batches bare. It reports the median round.
 func BenchmarkIngest(b *testing.B) {
+	all := make([]map[string]float64, *rounds)
+	for i := range all {
+		all[i] = ingestOnce(b)
+	}
+	slices.SortFunc(all, func(x, y map[string]float64) int { return cmp.Compare(x["of-bare"], y["of-bare"]) })
+	figures := all[len(all)/2]
+	figures["least-of-bare"], figures["most-of-bare"] = all[0]["of-bare"], all[len(all)-1]["of-bare"]
+	report(b, figures)
+}
+
+func ingestOnce(b *testing.B) map[string]float64 {
 	d := startDaemon(b, b.TempDir(), 19700, 0, "MASTER_API_KEY="+masterKey)
 	project, err := d.post("/v1/projects", "X-Master-Key", masterKey, []byte(`{"name":"bench"}`))
 	must(b, err)
@@ -87,16 +100,20 @@ func BenchmarkIngest(b *testing.B) {
 	sending.Wait()
 	took, used := time.Since(start), d.cpu()-cpu
 	must(b, errors.Join(failures...))
+	peak := d.peakMegabytes()
+	// Its indexing for search would slow the baseline.
+	must(b, syscall.Kill(d.pid, syscall.SIGKILL))
+	eventually(b, "amp to end", func() bool { return d.instances() < 0 })
 
 	self := &daemon{b: b, pid: os.Getpid()}
 	start, cpu = time.Now(), self.cpu()
 	insertBare(b, batches)
 	bareTook, bareUsed := time.Since(start), self.cpu()-cpu
-	report(b, map[string]float64{
+	return map[string]float64{
 		"spans/s": ingestedSpans / took.Seconds(), "bare-rows/s": ingestedSpans / bareTook.Seconds(),
-		"of-bare": bareTook.Seconds() / took.Seconds(), "peak-MB": d.peakMegabytes(),
+		"of-bare": bareTook.Seconds() / took.Seconds(), "peak-MB": peak,
 		"cpu-µs/span": float64(used.Microseconds()) / ingestedSpans, "bare-cpu-µs/row": float64(bareUsed.Microseconds()) / ingestedSpans,
-	})
+	}
 }
 
 func (d *daemon) post(path, header, key string, body []byte) (gjson.Result, error) {

@@ -14,7 +14,9 @@ import (
 
 var (
 	ampPath = flag.String("amp", "", "the amp binary")
-	window  = flag.Duration("window", 80*time.Second, "how long the idle and fan-out benchmarks measure")
+	window  = flag.Duration("window", time.Minute, "how long the idle benchmark measures")
+	busy    = flag.Duration("busy", 16*time.Second, "how long the agents of the fan-out benchmark work")
+	rounds  = flag.Int("rounds", 3, "how often the benchmarks of ingest and history repeat")
 )
 
 // standInVariable makes this binary the process of a pretend agent.
@@ -42,6 +44,7 @@ func TestMain(m *testing.M) {
 		os.Exit(2)
 	}
 	m.Run()
+	printVerdicts(os.Stdout)
 }
 
 func must(b *testing.B, err error) {
@@ -82,5 +85,6 @@ func report(b *testing.B, figures map[string]float64) {
 	b.ReportMetric(0, "ns/op")
 	for unit, figure := range figures {
 		b.ReportMetric(figure, unit)
+		readings = append(readings, reading{b.Name(), unit, figure})
 	}
 }
