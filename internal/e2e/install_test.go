@@ -90,8 +90,7 @@ git clone -q "$ORIGIN" ~/clone
 mount --bind ~/clone "$CHECKOUT"
 cd "$CHECKOUT"
 %s
-mount -t tmpfs none "$CHECKOUT"
-rm -rf ~/clone`
+mount -t tmpfs none "$CHECKOUT"`
 
 func (m *machine) installedAmpWorks() {
 	m.Helper()
@@ -131,19 +130,19 @@ func TestAmpFromAReleaseArchiveWorks(t *testing.T) {
 func TestAnotherModuleEmbedsAmpFromAGitURL(t *testing.T) {
 	needsMounts(t)
 	withOrigin(t, func(m *machine) {
-		// What Go fetches here stays out of the real module cache.
+		// What Go fetches here stays out of the real module cache. It asks for a branch,
+		// since the build cache would take a tag for the same files in every run.
 		m.script(`
 			for dir in cache/vcs cache/download/github.com/agent-monitor-proxy github.com/agent-monitor-proxy; do
 				mkdir -p "$GOMODCACHE/$dir" && mount -t tmpfs none "$GOMODCACHE/$dir"
 			done
-			git -C ~/amp.git tag v0.1.0 main
 			git config --global url."$ORIGIN".insteadOf https://` + module + `
 			mkdir ~/embedder && cd ~/embedder
 			cp "$CHECKOUT"/examples/custom-adapter/{main,adapter}.go .
 			mount -t tmpfs none "$CHECKOUT"
 			export GOPRIVATE=` + module + ` GOPROXY=file://$GOMODCACHE/cache/download
 			go mod init example.com/embedder
-			go get ` + module + `@v0.1.0
+			go get ` + module + `@main
 			go build -gcflags='` + module + `/...=-N -l -dwarf=false' -ldflags='-s -w'`)
 
 		embedder := m.start(filepath.Join(m.home, "embedder", "embedder"))
