@@ -95,6 +95,8 @@ func FuzzTranscript(f *testing.F) {
 		for _, text := range append(recordings(format), []byte(format.seed)) {
 			f.Add(uint8(i), text, []byte{}, uint16(700))
 		}
+		farOff := strings.NewReplacer("1767225", "9999999999", "2026-01-01T00:00:01Z", "2026-01-01T00:00:01+24:00")
+		f.Add(uint8(i), []byte(farOff.Replace(format.seed)), []byte{}, uint16(0))
 		f.Add(uint8(i), []byte(format.seed), []byte{0, 40, 9, 0, 21, 13}, uint16(300))
 	}
 	f.Fuzz(func(t *testing.T, which uint8, text, edits []byte, cut uint16) {

@@ -74,9 +74,10 @@ func FuzzOTLP(f *testing.F) {
 }
 
 func FuzzReportedSpans(f *testing.F) {
-	seed := []byte(`[{"traceId":"t","spanId":"a","type":"llm","model":"m","startedAt":"2026-01-01T00:00:01Z","durationMs":9,"inputTokens":9,"outputTokens":5,"cacheReadTokens":4,"attributes":{"a":[1]}},`+
+	seed := []byte(`[{"traceId":"t","spanId":"a","type":"llm","model":"m","startedAt":"2026-01-01T00:00:01Z","durationMs":9,"inputTokens":9,"outputTokens":5,"cacheReadTokens":4,"attributes":{"a":[1]}},` +
 		`{"traceId":"t","spanId":"b","parentSpanId":"a","type":"tool","endedAt":"2026-01-01T00:00:02Z","durationMs":9,"toolName":"ls","toolInputPreview":{"path":"/"},"toolOutputStatus":"error"}]`)
 	f.Add(seed, []byte{})
+	f.Add([]byte(`[{"traceId":"t","spanId":"a","type":"tool","startedAt":"2026-01-01T00:00:01Z","durationMs":1e18}]`), []byte{})
 	downstream := newDownstream(f)
 	f.Fuzz(func(t *testing.T, body, edits []byte) {
 		var spans []report.Span

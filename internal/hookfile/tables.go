@@ -51,7 +51,8 @@ func (e *Edit) addTables(bridge Bridge, events []string) error {
 func (e *Edit) removeTables(bridge Bridge) error {
 	own, err := ownTables(e.Before, bridge)
 	for _, t := range slices.Backward(own) {
-		before, after := e.After[:t.lines.from], e.After[t.lines.to:]
+		// The table that followed may have taken this one's last line break.
+		before, after := e.After[:t.lines.from], e.After[min(t.lines.to, len(e.After)):]
 		// The line break stays if it is all that parts two lines.
 		if shorter := strings.TrimSuffix(strings.TrimSuffix(before, "\n"), "\r"); after == "" || shorter == "" || strings.HasSuffix(shorter, "\n") {
 			before = shorter
