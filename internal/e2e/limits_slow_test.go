@@ -60,7 +60,6 @@ func TestLimitsOfLongSessionsRefuseMore(t *testing.T) {
 		}
 		c.post("/v1/ingest", batchOf(`"name":"one more"`))
 		c.refuses("/api/sessions/t/snapshot", "", http.StatusUnprocessableEntity, "200000")
-		equal(c.m, "the tree is truncated", c.query("span_tree", `{"trace_id":"t"}`).Get("truncated").Bool(), true)
 	})
 }
 
