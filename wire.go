@@ -25,7 +25,7 @@ func (m *Monitor) newProxy() (*intercept.Proxy, error) {
 		Upstreams:   m.cfg.Proxy.Upstreams,
 		Chain:       m.cfg.Proxy.Chain,
 		Getenv:      m.host.Getenv,
-		Runs:        m.runs(),
+		RunsDir:     string(m.runs()),
 		Tenant:      m.tenantAtProxy,
 		TenantKey:   m.cfg.Traces.ProxyKey,
 		Log:         m.log,

@@ -45,7 +45,7 @@ func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, r *http.Requ
 		})
 	} else {
 		var tunnel route
-		tunnel.run, _ = p.findRun(tag)
+		tunnel.run, _ = p.runs().Find(tag)
 		contact := p.contact(tunnel, capture.Request{URL: to, Tag: tunnel.tag()}, to)
 		defer contact.End()
 		upstream, err := p.exits.of(tunnel.run).dialTunnel(r.Context(), to, via)

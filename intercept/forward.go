@@ -24,7 +24,7 @@ const maxMessage = 64 << 20
 // forward passes one request on and its response back, whichever way it came in.
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, to route) {
 	if to.read && to.run.Tag != "" {
-		p.opts.Runs.NoteTraffic(to.run.Tag)
+		p.runs().NoteTraffic(to.run.Tag)
 	}
 	upstream := p.upstream(to)
 	if p.exits.isSelf(r.Context(), upstream) {

@@ -25,7 +25,6 @@ import (
 	"github.com/agent-monitor-proxy/amp/adapter"
 	"github.com/agent-monitor-proxy/amp/intercept/internal/capture"
 	"github.com/agent-monitor-proxy/amp/internal/provider"
-	"github.com/agent-monitor-proxy/amp/internal/runs"
 )
 
 const (
@@ -54,19 +53,13 @@ type Options struct {
 	Chain string
 	// Getenv gives NO_PROXY, and HTTPS_PROXY and HTTP_PROXY if Chain is empty.
 	Getenv func(string) string
-	Runs   Runs
+	// RunsDir, if set, is where amp run describes the processes that it has set up.
+	RunsDir string
 	// Tenant finds whose key a traced request has, or fails with [ErrUnknownKey].
 	// TenantKey is for a request with none. Without them traces are the owner's.
 	Tenant    func(ctx context.Context, key string) (string, error)
 	TenantKey string
 	Log       *zap.Logger
-}
-
-// Runs knows the processes that amp run has set up, by the tag in their traffic.
-type Runs interface {
-	Find(tag string) (runs.Run, bool)
-	// NoteTraffic says that the run's agent has reached the proxy.
-	NoteTraffic(tag string)
 }
 
 // A Proxy forwards provider traffic and reports what it holds.

@@ -144,11 +144,11 @@ func hurried(_ *Options, r *rig) { r.hurried = true }
 
 // saveRun returns the run's tag.
 func saveRun(t *testing.T, o *Options, run runs.Run) string {
-	if o.Runs == nil {
-		o.Runs = runs.Dir(t.TempDir())
+	if o.RunsDir == "" {
+		o.RunsDir = t.TempDir()
 	}
 	run.Tag = runs.NewTag()
-	succeed(t, o.Runs.(runs.Dir).Save(run))
+	succeed(t, runs.Dir(o.RunsDir).Save(run))
 	return run.Tag
 }
 

@@ -50,7 +50,7 @@ func (p *Proxy) routeTo(r *http.Request, scheme, host, tag string) route {
 	u.Scheme, u.Host, u.User = scheme, strings.TrimSuffix(host, ":"+defaultPort(scheme)), nil
 	to := route{url: &u, read: p.reads(&u)}
 	// A process may outlive its run. Its traffic still says where it goes.
-	to.run, _ = p.findRun(tag)
+	to.run, _ = p.runs().Find(tag)
 	if to.read {
 		to.provider = providerAt(&u, r.Header)
 	}
@@ -77,12 +77,7 @@ func (p *Proxy) upstream(to route) *url.URL {
 	return &u
 }
 
-func (p *Proxy) findRun(tag string) (runs.Run, bool) {
-	if tag == "" || p.opts.Runs == nil {
-		return runs.Run{}, false
-	}
-	return p.opts.Runs.Find(tag)
-}
+func (p *Proxy) runs() runs.Dir { return runs.Dir(p.opts.RunsDir) }
 
 // proxyTag is the user name in the client's proxy URL.
 func proxyTag(r *http.Request) string {
@@ -120,7 +115,7 @@ func (p *Proxy) routeBaseURL(r *http.Request) (route, error) {
 	if tagged {
 		var tag string
 		tag, path = cutSegment(rest)
-		to.run, found = p.findRun(tag)
+		to.run, found = p.runs().Find(tag)
 		first, rest = cutSegment(path)
 	}
 	if name := provider.Name(first); slices.Contains(provider.Names(), name) {

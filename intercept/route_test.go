@@ -110,7 +110,7 @@ func TestATagNamesTheRunAndStaysWithTheProxy(t *testing.T) {
 			t.Errorf("%s: a trace, which outranks the tag, is %+v", c.base, got)
 		}
 	}
-	if dir := r.opts.Runs.(runs.Dir); !dir.HadTraffic(byProxy) || !dir.HadTraffic(byPath) {
+	if dir := runs.Dir(r.opts.RunsDir); !dir.HadTraffic(byProxy) || !dir.HadTraffic(byPath) {
 		t.Error("a run's traffic was not noted")
 	}
 }
