@@ -13,6 +13,7 @@ import (
 const firstPromptRunes = 120
 
 // AddFirstPrompts sets the FirstPrompt of those sessions that have no title.
+// The task given to a subagent is not one.
 func (s *Store) AddFirstPrompts(ctx context.Context, sessions []Session) error {
 	var ids []int64
 	byRow := map[int64]*Session{}
@@ -23,7 +24,7 @@ func (s *Store) AddFirstPrompts(ctx context.Context, sessions []Session) error {
 	}
 	for list := range numberLists(ids) {
 		query := "SELECT s.id, r.body FROM sessions s CROSS JOIN records r WHERE s.id IN " + list +
-			" AND r.id = (SELECT id " + shownSQL + " AND kind = 'prompt' ORDER BY at, id LIMIT 1)"
+			" AND r.id = (SELECT id " + shownSQL + ` AND kind = 'prompt' AND body NOT LIKE '%"subagent":"%' ORDER BY at, id LIMIT 1)`
 		err := eachRow(ctx, s.reader, query, nil, func(rows *sql.Rows) error {
 			var (
 				id   int64

@@ -10,7 +10,9 @@ import (
 func TestSessionWithNoTitleHasItsFirstPrompt(t *testing.T) {
 	title := fact(event.KindSession, "titled", "", 0, "")
 	title.Info = &event.SessionInfo{Title: "Named"}
-	r := newRig(t, prompt("plain", "p2", 2, "later"), prompt("plain", "p1", 1, "Mend\n  the build"), title, prompt("titled", "p3", 3, "other"))
+	task := prompt("plain", "p0", 1, "Find the Makefile")
+	task.Subagent = "explorer"
+	r := newRig(t, task, prompt("plain", "p2", 2, "later"), prompt("plain", "p1", 1, "Mend\n  the build"), title, prompt("titled", "p3", 3, "other"))
 
 	got := map[string]string{}
 	for _, s := range ask[history.SessionPage](r, "sessions").Sessions {
