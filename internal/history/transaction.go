@@ -20,7 +20,6 @@ type transaction struct {
 	ctx        context.Context
 	tx         *sql.Tx
 	machine    string
-	insert     string
 	prices     *price.Book
 	compiled   *statements
 	statements map[string]*sql.Stmt
@@ -47,7 +46,7 @@ func (s *Store) update(ctx context.Context, work func(*transaction) error) error
 	defer s.compiled.keep(ctx, s.writer, used)
 	err := transact(ctx, s.writer, func(tx *sql.Tx) error {
 		t := &transaction{
-			ctx: context.WithoutCancel(ctx), tx: tx, machine: s.machine, insert: s.insertVerb(), prices: s.prices, compiled: &s.compiled, statements: used,
+			ctx: context.WithoutCancel(ctx), tx: tx, machine: s.machine, prices: s.prices, compiled: &s.compiled, statements: used,
 			rows: map[key]*row{}, sessions: map[event.Session]*session{}, sessionsByID: map[int64]*session{},
 			files: map[int64]*file{}, filesByName: map[fileName]*file{}, rollups: map[rollupKey]sums{}, sought: map[event.Session]bool{},
 		}
@@ -132,16 +131,6 @@ type inserter struct {
 
 const rowsPerInsert = 25
 
-// insertVerb spares SQLite copying each page that a statement of many rows
-// changes, to undo that statement alone: any error undoes the transaction.
-// A function in the condition of an index would bring the copying back.
-func (s *Store) insertVerb() string {
-	if s.postgres != nil {
-		return "INSERT"
-	}
-	return "INSERT OR FAIL"
-}
-
 func (t *transaction) inserter(table string) *inserter { return &inserter{t: t, table: table} }
 
 func (in *inserter) add(values ...any) error {
@@ -157,7 +146,7 @@ func (in *inserter) flush() error {
 		return nil
 	}
 	row := "(?" + strings.Repeat(",?", len(in.args)/in.rows-1) + ")"
-	err := in.t.exec(in.t.insert+" INTO "+in.table+" VALUES "+row+strings.Repeat(","+row, in.rows-1), in.args...)
+	err := in.t.exec("INSERT INTO "+in.table+" VALUES "+row+strings.Repeat(","+row, in.rows-1), in.args...)
 	in.rows, in.args = 0, in.args[:0]
 	return err
 }
