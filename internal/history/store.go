@@ -39,12 +39,15 @@ const (
 	maxReaders = 4
 	// idleTime is how long an unused connection keeps its page cache.
 	idleTime = 15 * time.Second
-	// The writer's cache holds the two indexes of random keys for about half a
-	// million calls, and fills only during an import. The log keeps its size until
-	// the last connection closes, since overwriting a file costs less than growing it.
-	writerSettings = "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=cache_size(-24000)" +
+	// The log keeps its size until the last connection closes, since overwriting
+	// a file costs less than growing it.
+	writerSettings = "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=cache_size(-8000)" +
 		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)"
 	readerSettings = "_pragma=query_only(1)&_pragma=cache_size(-1000)"
+	// Past manyRows, the two indexes of random keys outgrow the writer's cache. The larger one holds
+	// them for about half a million calls. A cache takes twice its size in memory, as it fills.
+	manyRows     = 120_000
+	enlargeCache = "PRAGMA cache_size = -24000"
 )
 
 //go:embed migrations/*/*.sql

@@ -53,6 +53,9 @@ func (s *Store) update(ctx context.Context, work func(*transaction) error) error
 		err := t.scan(`SELECT last_change + 1, last_id, pruned_before, price_version, EXISTS (SELECT 1 FROM tombstones),
 			EXISTS (SELECT 1 FROM records WHERE scope = ?), EXISTS (SELECT 1 FROM records WHERE scope = ?) FROM state`,
 			[]any{int64(copyScope), requestScope}, &t.change, &t.lastID, &t.prunedBefore, &t.priceVersion, &t.anyBuried, &t.anyCopies, &t.anyNameless)
+		if err == nil && s.postgres == nil && t.lastID > manyRows {
+			_, err = tx.ExecContext(t.ctx, enlargeCache)
+		}
 		if err != nil {
 			return err
 		}
