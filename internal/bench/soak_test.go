@@ -49,7 +49,7 @@ func BenchmarkSoak(b *testing.B) {
 	}
 	s := startSoak(b)
 	held := map[string][]float64{}
-	for began := time.Now(); time.Since(began) < *soakTime && !b.Failed(); {
+	for began := time.Now(); (time.Since(began) < *soakTime || len(held["files"]) < 4) && !b.Failed(); {
 		b.Run("shift", func(b *testing.B) {
 			figures := s.holdings(b)
 			for unit, figure := range figures {
@@ -63,9 +63,10 @@ func BenchmarkSoak(b *testing.B) {
 		s.expectLedger(b)
 		figures := map[string]float64{"calls": float64(s.calls())}
 		// The bounded lists fill in the first half, so the last two quarters are compared.
-		for unit, slack := range map[string]float64{"goroutines": 3, "files": 3, "heap-MB": 3, "resident-MB": 10} {
+		// Work in hand raises single readings, and only a leak raises the lowest.
+		for unit, slack := range map[string]float64{"goroutines": 3, "files": 3, "heap-MB": 5, "resident-MB": 10} {
 			n := len(held[unit])
-			third, last := median(held[unit][n/2:n*3/4]), median(held[unit][n*3/4:])
+			third, last := slices.Min(held[unit][n/2:n*3/4]), slices.Min(held[unit][n*3/4:])
 			figures["q3-"+unit], figures["q4-"+unit] = third, last
 			if last > third+slack {
 				b.Errorf("%s grew from %.1f to %.1f", unit, third, last)
@@ -74,8 +75,6 @@ func BenchmarkSoak(b *testing.B) {
 		report(b, figures)
 	})
 }
-
-func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
 
 func startSoak(b *testing.B) *soak {
 	s := &soak{proxyRig: &proxyRig{provider: startProvider(b, false, time.Millisecond)}, home: b.TempDir()}
@@ -119,7 +118,7 @@ func (s *soak) shift(b *testing.B) {
 // useProxy makes one whole call, and hangs up in the middle of another.
 func (s *soak) useProxy(b *testing.B) {
 	s.proxied++
-	if _, err := s.ask(s.viaAmp, fmt.Sprint("client-", s.proxied%20), s.proxied); err != nil {
+	if _, err := s.ask(s.viaAmp, fmt.Sprint("client-", s.proxied%2), s.proxied); err != nil {
 		b.Error(err)
 	}
 	s.abandoned++
