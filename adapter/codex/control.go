@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-monitor-proxy/amp/bus/event"
+	"github.com/agent-monitor-proxy/amp/internal/jsonlist"
 )
 
 const (
@@ -89,8 +90,7 @@ func listen(ctx context.Context, socket string, report func(threadStatus)) error
 		return err
 	}
 	defer func() { _ = conn.CloseNow() }()
-	const initializeID, listID = 1, 2
-	lastID := listID
+	x := exchange{report: report}
 	outbox := []object{{"id": initializeID, "method": "initialize", "params": introduction()}}
 	for {
 		for _, message := range outbox {
@@ -98,27 +98,44 @@ func listen(ctx context.Context, socket string, report func(threadStatus)) error
 				return fmt.Errorf("write to the daemon: %w", err)
 			}
 		}
-		outbox = nil
 		_, data, err := conn.Read(ctx)
 		if err != nil {
 			return fmt.Errorf("read from the daemon: %w", err)
 		}
-		message := gjson.ParseBytes(data)
-		switch method, id := message.Get("method").Str, message.Get("id").Int(); {
-		case method == "thread/status/changed":
-			reportStatus(report, message.Get("params"), "threadId")
-		case method != "":
-		case id == initializeID:
-			outbox = []object{{"method": "initialized"}, {"id": listID, "method": "thread/loaded/list", "params": object{}}}
-		case id == listID:
-			for _, thread := range message.Get("result.data").Array() {
-				lastID++
-				outbox = append(outbox, object{"id": lastID, "method": "thread/read", "params": object{"threadId": thread.Str}})
-			}
-		default:
-			reportStatus(report, message.Get("result.thread"), "id")
-		}
+		outbox = x.take(data)
 	}
+}
+
+// The ids of the first two requests. Those that read a thread follow.
+const initializeID, listID = 1, 2
+
+// An exchange is amp's side of one connection.
+type exchange struct {
+	report func(threadStatus)
+	reads  int
+}
+
+// take reads one of the daemon's messages, and returns what to send next.
+func (x *exchange) take(data []byte) (outbox []object) {
+	if jsonlist.CheckForGJSON(data) != nil {
+		return nil
+	}
+	message := gjson.ParseBytes(data)
+	switch method, id := message.Get("method").Str, message.Get("id").Int(); {
+	case method == "thread/status/changed":
+		reportStatus(x.report, message.Get("params"), "threadId")
+	case method != "":
+	case id == initializeID:
+		outbox = []object{{"method": "initialized"}, {"id": listID, "method": "thread/loaded/list", "params": object{}}}
+	case id == listID:
+		for _, thread := range message.Get("result.data").Array() {
+			x.reads++
+			outbox = append(outbox, object{"id": listID + x.reads, "method": "thread/read", "params": object{"threadId": thread.Str}})
+		}
+	default:
+		reportStatus(x.report, message.Get("result.thread"), "id")
+	}
+	return outbox
 }
 
 func reportStatus(report func(threadStatus), v gjson.Result, idField string) {

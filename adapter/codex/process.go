@@ -69,9 +69,8 @@ func roleOf(args []string) role {
 	}
 	for i := 1; i < len(args); i++ {
 		switch arg := args[i]; arg {
-		case "-c", "--config", "--enable", "--disable", "--remote", "--remote-auth-token-env", "--env", "-i", "--image", "-m", "--model",
-			"--local-provider", "-p", "--profile", "-s", "--sandbox", "-C", "--cd", "--add-dir", "-a", "--ask-for-approval":
-			i++ // its value
+		case "--":
+			return tui // A prompt follows.
 		case "exec", "e", "review":
 			return headless
 		case "app-server":
@@ -88,6 +87,9 @@ func roleOf(args []string) role {
 			}
 			if !strings.HasPrefix(arg, "-") {
 				return tui // resume, fork or a prompt
+			}
+			if takesValue(arg) {
+				i++
 			}
 		}
 	}

@@ -74,8 +74,8 @@ func readHeaders(ctx context.Context, store string, since time.Time) (headers []
 }
 
 func queryHeaders(ctx context.Context, tx *sql.Tx, where string, arg any) ([]header, error) {
-	rows, err := tx.QueryContext(ctx, `SELECT composerId, coalesce(lastUpdatedAt, 0), coalesce(isSubagent, 0), coalesce(value, '')
-		FROM composerHeaders WHERE `+where, arg)
+	rows, err := tx.QueryContext(ctx, `SELECT composerId, coalesce(lastUpdatedAt, 0), coalesce(isSubagent, 0),
+		CASE WHEN octet_length(value) <= ? THEN value ELSE '' END FROM composerHeaders WHERE `+where, tail.MaxLine, arg)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func queryHeaders(ctx context.Context, tx *sql.Tx, where string, arg any) ([]hea
 		if err := rows.Scan(&id, &updated, &subagent, &value); err != nil {
 			return nil, err
 		}
-		h := parseHeader(id, gjson.Parse(value))
+		h := parseHeader(id, parseValue(value))
 		h.updated, h.hidden = timing.Latest(h.updated, time.UnixMilli(updated)), h.hidden || subagent
 		headers = append(headers, h)
 	}
@@ -122,8 +122,12 @@ func queryValue(ctx context.Context, tx *sql.Tx, key string) (gjson.Result, erro
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}
+	return parseValue(value), err
+}
+
+func parseValue(value string) gjson.Result {
 	if jsonlist.CheckForGJSON([]byte(value)) != nil {
-		value = ""
+		return gjson.Result{}
 	}
-	return gjson.Parse(value), err
+	return gjson.Parse(value)
 }

@@ -23,7 +23,7 @@ func (*Adapter) PlanLaunch(command adapter.Command) (adapter.LaunchPlan, error) 
 service session stats uninstall upgrade`)...) {
 		return adapter.LaunchPlan{Skip: true}, nil
 	}
-	if slices.Index(command.Args, "attach") == 0 || follow.HasFlag(detour.Options(command.Args), "--attach", "--server") {
+	if slices.Index(command.Args, "attach") == 0 || follow.HasFlag(command.Args, "--attach", "--server") {
 		return adapter.LaunchPlan{}, errors.New("the model is called by a server, not by this process")
 	}
 	config, err := launchReadConfig(command)
@@ -41,7 +41,7 @@ func launchAlone(command adapter.Command) []string {
 	if len(command.Args) > 0 && slices.Contains([]string{"run", "mini", "serve", "web", "acp"}, command.Args[0]) {
 		subcommand = command.Args[:1:1]
 	}
-	if follow.HasFlag(detour.Options(command.Args), launchStandaloneFlag) || !strings.Contains(command.Ask(append(subcommand, "--help")...), launchStandaloneFlag) {
+	if follow.HasFlag(command.Args, launchStandaloneFlag) || !strings.Contains(command.Ask(append(subcommand, "--help")...), launchStandaloneFlag) {
 		return command.Args
 	}
 	return slices.Insert(slices.Clone(command.Args), len(subcommand), launchStandaloneFlag)

@@ -23,7 +23,7 @@ const maxSettingsBytes = 4 << 20
 // CallsNoModel reports whether args ask for help or the version, or begin with
 // one of the subcommands.
 func CallsNoModel(args []string, subcommands ...string) bool {
-	return follow.HasFlag(Options(args), "-h", "--help", "-v", "--version") || len(args) > 0 && slices.Contains(subcommands, args[0])
+	return follow.HasFlag(args, "-h", "--help", "-v", "--version") || len(args) > 0 && slices.Contains(subcommands, args[0])
 }
 
 // Options returns the arguments before any "--".

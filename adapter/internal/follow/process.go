@@ -34,8 +34,11 @@ func Innermost(processes []adapter.Process) []adapter.Process {
 	})
 }
 
-// HasFlag reports whether args have one of the flags, alone or with "=" and a value.
+// HasFlag reports whether args have one of the flags, alone or with "=" and a value, before any "--".
 func HasFlag(args []string, flags ...string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
 	return slices.ContainsFunc(args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
 		return slices.Contains(flags, name)
