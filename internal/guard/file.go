@@ -42,7 +42,8 @@ func (g *Guard) Load() error {
 		return nil
 	}
 	var stored file
-	if err == nil && json.Unmarshal(text, &stored) != nil && stored.Version <= fileVersion {
+	damaged := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &stored) != nil || stored.Version < 1
+	if err == nil && damaged && stored.Version <= fileVersion {
 		g.options.Log.Warn("holds and hints are lost, since their file is damaged", zap.String("file", g.options.File))
 		return os.Rename(g.options.File, g.options.File+damagedSuffix)
 	}

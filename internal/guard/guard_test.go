@@ -202,7 +202,7 @@ func TestNewerFileIsAnErrorAndIsLeftAlone(t *testing.T) {
 }
 
 func TestDamagedFileIsPutAsideAndDiagnosed(t *testing.T) {
-	for _, text := range []string{"", `{"version":1,"subj`, `{"version":1,"subjects":7}`} {
+	for _, text := range []string{"", "{}", "null", `{"version":1,"subj`, `{"version":1,"subjects":7}`} {
 		file := filepath.Join(t.TempDir(), "guard.json")
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -212,6 +212,23 @@ func TestDamagedFileIsPutAsideAndDiagnosed(t *testing.T) {
 		if kept, keptErr := os.ReadFile(file + damagedSuffix); err != nil || keptErr != nil || string(kept) != text || len(g.Diagnose()) != 1 {
 			t.Errorf("of %q: Load = %v, kept %q (%v), and Diagnose = %v", text, err, kept, keptErr, g.Diagnose())
 		}
+	}
+}
+
+func TestFileSavedWithABOMKeepsItsHolds(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "guard.json")
+	g := New(Options{File: file})
+	g.subjects[ours] = &ward{Subject: ours, Hold: &hold{}}
+	text, _, err := g.encode()
+	if err == nil {
+		err = os.WriteFile(file, append([]byte("\ufeff"), text...), 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	g = New(Options{File: file})
+	if err := g.Load(); err != nil || g.subjects[ours] == nil {
+		t.Errorf("Load = %v, with the holds %v", err, g.subjects)
 	}
 }
 
