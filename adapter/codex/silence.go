@@ -32,7 +32,7 @@ func (w *watcher) interpret(now time.Time) (again bool) {
 		case p == nil:
 			again = w.awaitSubagent(f, now) || again
 		case p.Turn.ID == "" || p.Turn.ID == f.closed:
-		case p.Now.Before(w.target.loaded.Add(-startError)) || p.Now.Before(w.instance.host.StartedAt.Add(-startError)),
+		case precedesStart(p.Now, w.target.loaded) || precedesStart(p.Now, w.instance.host.StartedAt),
 			p.Turn.Answered && now.Sub(p.Now) >= quietTime:
 			// An earlier host was killed in this turn, or this one writes no ends.
 			f.closed = p.Turn.ID
@@ -132,4 +132,11 @@ func (w *watcher) say(f *followed, r event.Record) {
 		r.Subagent = f.id
 	}
 	w.Emit(r)
+}
+
+// precedesStart reports whether t is surely before a start. One that is yet to
+// come was read before the clock was set back, and proves nothing.
+func precedesStart(t, start time.Time) bool {
+	start = start.Add(-startError).Round(0)
+	return t.Before(start) && !start.After(time.Now())
 }
