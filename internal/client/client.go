@@ -222,10 +222,18 @@ func decode(body io.ReadCloser, path string, answer any) error {
 	if answer == nil {
 		return nil
 	}
-	if err := json.NewDecoder(io.LimitReader(body, maxAnswerBytes)).Decode(answer); err != nil {
+	if err := decodeUpTo(maxAnswerBytes, body, answer); err != nil {
 		return fmt.Errorf("read %s: %w", path, err)
 	}
 	return nil
+}
+
+func decodeUpTo(limit int64, body io.ReadCloser, answer any) error {
+	err := json.NewDecoder(http.MaxBytesReader(nil, body, limit)).Decode(answer)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return fmt.Errorf("the answer is over the limit of %d MiB", limit>>20)
+	}
+	return err
 }
 
 func (c *Client) header() http.Header {
