@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"testing"
@@ -45,6 +46,9 @@ func openCorpus(b *testing.B, dir string) corpus {
 	if dir == "" {
 		b.Skip("no corpus: see internal/bench/run")
 	}
+	// A child's peak memory starts at this process's, which earlier benchmarks have raised.
+	debug.FreeOSMemory()
+	must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	text, err := os.ReadFile(filepath.Join(dir, "truth.json"))
 	must(b, err)
 	var truth struct {
