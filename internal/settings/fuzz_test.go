@@ -42,7 +42,7 @@ func FuzzFile(f *testing.F) {
 		if err != nil && !strings.Contains(err.Error(), path) {
 			t.Fatalf("the error for %q does not name the file: %v", text, err)
 		}
-		if err != nil || strings.ContainsAny(text, "\r\ufeff\xff") {
+		if err != nil || strings.ContainsAny(text, "\r\ufeff\ufffd") {
 			return
 		}
 		if got, err := load("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")); err != nil || !reflect.DeepEqual(got, want) {
