@@ -29,6 +29,7 @@ func (a *app) withHistory(ctx context.Context, use func(*client.History) error) 
 		return err
 	}
 	history := &client.History{Target: a.target(cfg), Local: func() (http.Handler, func() error, error) {
+		collectLessOften()
 		cfg.Prices.Refresh, cfg.Proxy.Enabled = "off", false
 		monitor, err := amp.New(cfg, a.options...)
 		if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -47,4 +48,12 @@ func allocatedBytes() uint64 {
 func giveMemoryBack() {
 	debug.FreeOSMemory()
 	unmapProgram()
+}
+
+// collectLessOften trades memory for time, in a command that is waited for and
+// soon gone. A user's own GOGC stays in force.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(160)
+	}
 }
