@@ -6,14 +6,27 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
+// A sharedReply is read while its handler still writes.
+type sharedReply struct {
+	*httptest.ResponseRecorder
+	mu sync.Mutex
+}
+
+func (r *sharedReply) Write(data []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ResponseRecorder.Write(data)
+}
+
 // listen opens a stream. next returns what has come since it was last called.
 func (c client) listen(ctx context.Context, query string) (next func() string, ended *bool) {
-	reply, ended := httptest.NewRecorder(), new(bool)
+	reply, ended := &sharedReply{ResponseRecorder: httptest.NewRecorder()}, new(bool)
 	go func() {
 		c.server.ServeHTTP(reply, c.request(ctx, "stream?"+query))
 		*ended = true
@@ -21,6 +34,8 @@ func (c client) listen(ctx context.Context, query string) (next func() string, e
 	synctest.Wait()
 	return func() string {
 		synctest.Wait()
+		reply.mu.Lock()
+		defer reply.mu.Unlock()
 		defer reply.Body.Reset()
 		return reply.Body.String()
 	}, ended
